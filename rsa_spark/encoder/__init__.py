@@ -1,0 +1,1 @@
+"""ESM-2 on ONNX Runtime: sequence -> one embedding for each residue."""

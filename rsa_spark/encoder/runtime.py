@@ -1,0 +1,69 @@
+"""Runs the encoder on a sequence of any length."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from rsa_spark.encoder.spec import MAX_PIECE, EncoderSpec
+from rsa_spark.encoder.weights import cached_graph
+from rsa_spark.protein import AMINO_ACIDS, Array, residue_codes
+
+OVERLAP = 256
+NEAR = 5  # residues this close in the sequence are neighbours whatever the fold
+
+_START, _END = 0, 2
+_TOKENS = np.array([4 + "LAGVSERTIDPKQNFYMHWCX".index(letter) for letter in AMINO_ACIDS + "X"])
+
+
+class Encoder:
+    def __init__(self, spec: EncoderSpec, graph: Path, threads: int) -> None:
+        import onnxruntime  # slow to import, and most models never need it
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it would keep a plan for every length
+        options.log_severity_level = 3
+        self.spec = spec
+        self._width = len(spec.columns)
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def embed(self, sequence: str) -> Array:
+        """(length, columns) float16. Where pieces overlap, one fades into the next."""
+        tokens = _TOKENS[residue_codes(sequence)]
+        embedding = np.empty((len(tokens), self._width), np.float16)
+        # A piece's ends look like termini to the encoder, so they get almost no weight.
+        fade = np.sin(np.linspace(0, np.pi / 2, OVERLAP, dtype=np.float32))[:, None] ** 2
+        for start, end in pieces(len(tokens)):
+            piece = self._run(tokens[start:end])
+            if start:
+                earlier = embedding[start : start + OVERLAP]
+                piece[:OVERLAP] = fade * piece[:OVERLAP] + (1 - fade) * earlier
+            embedding[start:end] = piece
+        return embedding
+
+    def _run(self, tokens: Array) -> Array:
+        # One protein a call: activations are quantised over the whole call, so in a batch
+        # a protein's result would depend on its neighbours.
+        inputs = {"tokens": np.r_[_START, tokens, _END][None].astype(np.int64)}
+        if self.spec.attention:
+            index = np.arange(len(tokens))
+            inputs["far"] = np.pad(np.abs(index[:, None] - index) > NEAR, 1).astype(np.float32)
+        return np.asarray(self._session.run(None, inputs)[0][0, 1:-1])
+
+
+def pieces(length: int) -> list[tuple[int, int]]:
+    """The fewest near-equal spans that fit the encoder and share OVERLAP residues with the next."""
+    count = max(1, math.ceil((length - OVERLAP) / (MAX_PIECE - OVERLAP)))
+    starts = [(length - OVERLAP) * index // count for index in range(count + 1)]
+    return [(starts[index], starts[index + 1] + OVERLAP) for index in range(count)]
+
+
+_loaded: dict[EncoderSpec, Encoder] = {}
+
+
+def load_encoder(spec: EncoderSpec, graph: Path | None = None, threads: int = 0) -> Encoder:
+    """This process's encoder. The first call decides its graph and threads (0: every core)."""
+    if spec not in _loaded:
+        _loaded[spec] = Encoder(spec, graph or cached_graph(spec), threads)
+    return _loaded[spec]

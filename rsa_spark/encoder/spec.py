@@ -1,0 +1,78 @@
+"""Which encoder, read at which layers, at which precision."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rsa_spark.protein import digest
+
+Size = Literal["8M", "35M", "150M", "650M"]
+# A name here stands for exact arithmetic, which saved models rely on. New arithmetic, new name.
+Quantisation = Literal["u8s7-per-channel", "float32"]
+
+HEADS = 20
+MAX_PIECE = 1022  # the longest crop that ESM-2 was trained on
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    repository: str
+    depth: int
+    width: int
+    sha256: str  # of model.safetensors
+
+
+CHECKPOINTS: dict[Size, Checkpoint] = {
+    "8M": Checkpoint(
+        "facebook/esm2_t6_8M_UR50D",
+        depth=6,
+        width=320,
+        sha256="24c5fa474c48f3b754b86efe752d5f189d2bcd88190fa2270fc92b2ef3034189",
+    ),
+    "35M": Checkpoint(
+        "facebook/esm2_t12_35M_UR50D",
+        depth=12,
+        width=480,
+        sha256="e35647818e0e064351d4531ed480d225a002567b4b2b93ad3a9246d753150fc0",
+    ),
+    "150M": Checkpoint(
+        "facebook/esm2_t30_150M_UR50D",
+        depth=30,
+        width=640,
+        sha256="c3f1da8aea53bddd32c246c86168c23b9fd72341fb9db9a94436f855f5053566",
+    ),
+    "650M": Checkpoint(
+        "facebook/esm2_t33_650M_UR50D",
+        depth=33,
+        width=1280,
+        sha256="a08adabb949fa67ad3c14b509d04fd60368b35007b0095e3358f81200c4f4db0",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    size: Size
+    sha256: str
+    layers: tuple[int, ...]  # 1-based layers whose output is kept
+    attention: tuple[int, ...] = ()  # layers whose long-range attention is summed
+    quantisation: Quantisation = "u8s7-per-channel"
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return CHECKPOINTS[self.size]
+
+    @property
+    def key(self) -> str:
+        choices = (self.sha256, self.layers, self.attention, self.quantisation)
+        return f"esm2-{self.size}-{digest(repr(choices))[:12]}"
+
+    @property
+    def columns(self) -> list[str]:
+        units = range(self.checkpoint.width)
+        states = [f"layer{layer}_{unit}" for layer in self.layers for unit in units]
+        return states + [
+            f"{direction}{layer}_{head}"
+            for layer in self.attention
+            for direction in ("received", "sent")
+            for head in range(HEADS)
+        ]

@@ -1,0 +1,52 @@
+"""protein -> (length, k) feature columns, with one module for each family of blocks.
+
+To add a block, subclass `Block` and add it to `AnyBlock`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from rsa_spark.features.block import Block
+from rsa_spark.features.esm import Esm
+from rsa_spark.features.predicted import Disorder, SecondaryStructure
+from rsa_spark.features.profile import Conservation, MeanProfile, ProfileProperties, Pssm
+from rsa_spark.features.sequence import Composition, Neighbourhood, Properties, Residue, Termini
+from rsa_spark.features.stage import StageOutput
+from rsa_spark.protein import LABEL_TRACKS, Array, Protein
+
+AnyBlock = Annotated[
+    Residue
+    | Properties
+    | Neighbourhood
+    | Composition
+    | Termini
+    | Pssm
+    | Conservation
+    | MeanProfile
+    | ProfileProperties
+    | SecondaryStructure
+    | Disorder
+    | Esm
+    | StageOutput,
+    Field(discriminator="block"),
+]
+
+
+def block_columns(
+    blocks: Sequence[Block], protein: Protein, outputs: Mapping[str, Array]
+) -> list[Array]:
+    """Each block's columns. Every job builds its features here, and no block sees a label."""
+    unlabelled = protein.without(LABEL_TRACKS)
+    return [
+        block.spread(outputs[block.of]) if isinstance(block, StageOutput) else block.columns(unlabelled)
+        for block in blocks
+    ]
+
+
+def with_columns(protein: Protein, blocks: Sequence[Block]) -> Protein:
+    """The protein with these blocks' columns stored, so that stages that share one compute it once."""
+    stored = {b.key: c for b, c in zip(blocks, block_columns(blocks, protein, {}), strict=True)}
+    return replace(protein, stored=stored)

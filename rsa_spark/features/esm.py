@@ -1,0 +1,49 @@
+"""ESM-2's embedding of each residue."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rsa_spark.encoder.runtime import load_encoder
+from rsa_spark.encoder.spec import CHECKPOINTS, EncoderSpec, Quantisation, Size
+from rsa_spark.features.block import Block
+from rsa_spark.protein import Array, Protein
+
+
+class Esm(Block):
+    """Its columns are float16, computed or stored, so training and scoring see the same values."""
+
+    block: Literal["esm"]
+    window: Literal[1] = 1
+    encoder: Size
+    layers: tuple[int, ...] = Field(min_length=1)
+    attention: tuple[int, ...] = ()
+    quantisation: Quantisation = "u8s7-per-channel"
+    # Of the weights. It is saved with a model, and so is part of the model's fingerprint.
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _published_weights(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("encoder") in tuple(CHECKPOINTS):
+            return {"sha256": CHECKPOINTS[given["encoder"]].sha256, **given}
+        return given
+
+    @model_validator(mode="after")
+    def _layers_exist(self) -> Self:
+        depth = self.spec.checkpoint.depth
+        for layers in (self.layers, self.attention):
+            if len(set(layers)) < len(layers) or not set(layers) <= set(range(1, depth + 1)):
+                raise ValueError(f"ESM-2 {self.encoder} has layers 1 to {depth}; list each once")
+        return self
+
+    @property
+    def spec(self) -> EncoderSpec:
+        return EncoderSpec(self.encoder, self.sha256, self.layers, self.attention, self.quantisation)
+
+    def names(self) -> list[str]:
+        precision = "_float32" if self.quantisation == "float32" else ""
+        return [f"esm{self.encoder}{precision}_{name}" for name in self.spec.columns]
+
+    def values(self, protein: Protein) -> Array:
+        return load_encoder(self.spec).embed(protein.sequence)

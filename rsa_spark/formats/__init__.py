@@ -1,0 +1,1 @@
+"""Text -> sequences and tracks, with one module for each file format."""

@@ -1,0 +1,24 @@
+"""Secondary structure from PSIPRED or S4PRED: .ss2, or the first pass's .ss."""
+
+import re
+
+from rsa_spark.errors import FormatError
+from rsa_spark.formats.reading import Reading, numbered_rows
+from rsa_spark.protein import STRUCTURE, Track
+
+_ROW = re.compile(r"(\d+)\s+([A-Za-z*])\s+[CHE]" + r"\s+([01]\.\d{3})" * 3)
+
+
+def read_psipred(text: str) -> list[Reading]:
+    lines = text.split("\n")
+    first = next((index for index, line in enumerate(lines) if line.strip()), None)
+    if first is None:
+        raise FormatError("it is empty")
+    title = lines[first].strip()
+    if "HFORMAT" in title:
+        raise FormatError("it is a .horiz summary, which has no scores: give the .ss2 file")
+    if title.isalpha() or title.startswith(">"):
+        raise FormatError("it is a string of states, which has no scores: give the .ss2 file")
+    residues, scores = numbered_rows(lines, first + title.startswith("#"), _ROW)
+    source = "s4pred" if "S4PRED" in title else "psipred"
+    return [Reading(residues, {STRUCTURE: Track(scores, source)})]

@@ -1,0 +1,62 @@
+"""PSI-BLAST's ASCII PSSM (-out_ascii_pssm)."""
+
+import re
+
+import numpy as np
+
+from rsa_spark.errors import FormatError
+from rsa_spark.formats.reading import Reading, check_position, malformed
+from rsa_spark.protein import AMINO_ACIDS, PROFILE, Track
+
+_MINIMUM = -16  # stands for "-I", and is below any score that is printed as a number
+_SCORE = r" *+(?:-\d\d?+|-I|\d\d?+)(?!\d)"
+# Columns are 3 or 4 wide, and a score of -10 may touch its neighbour, so there are no offsets.
+_ROW = re.compile(
+    rf"(\d++) +([A-Za-z*])((?:{_SCORE}){{20}})"
+    r"(?:((?: ++\d{1,3}+(?!\.))*+) ++(-?\d+\.\d\d) *(?:-?\d+\.\d\d|-?inf|-?nan))?"
+)
+_FOOTER = re.compile(r"(K +Lambda|(Standard|PSI) +(Ung|G)apped).*")
+
+
+def read_pssm(text: str) -> list[Reading]:
+    lines = text.expandtabs(1).split("\n")
+    first = _letter_line(lines) + 1
+    full = len(lines[first - 1].split()) > len(AMINO_ACIDS)
+    residues, scores, information = [], [], []
+    ended = False
+    for number, line in enumerate(lines[first:], first + 1):
+        stripped = line.strip()
+        if not stripped or _FOOTER.fullmatch(stripped):
+            ended = ended or number < len(lines) or bool(stripped)
+            continue
+        row = _ROW.fullmatch(stripped)
+        # A score of "-I" has no percentage.
+        if not row or len((row[4] or "").split()) != (20 - row[3].count("I") if full else 0):
+            raise malformed(number, line)
+        check_position(row[1], len(residues) + 1, number)
+        residues.append(row[2].upper())
+        scores.append(row[3])
+        information.append(row[5] or "nan")
+        ended = False
+    if not residues:
+        raise FormatError("it holds no residues")
+    spaced = " ".join(scores).replace("-I", str(_MINIMUM)).replace("-", " -")
+    matrix = np.fromstring(spaced, np.float32, sep=" ").reshape(-1, len(AMINO_ACIDS))
+    values = np.column_stack([matrix, np.array(information, np.float32)])
+    return [Reading("".join(residues), {PROFILE: Track(values, "pssm")}, open_ended=not ended)]
+
+
+def _letter_line(lines: list[str]) -> int:
+    for index, line in enumerate(lines[:20]):
+        if "".join(line.split()) in (AMINO_ACIDS, AMINO_ACIDS * 2):
+            return index
+        if line.startswith("PssmWithParameters"):
+            raise FormatError(
+                "it is a PSI-BLAST checkpoint (-out_pssm): run psiblast with -out_ascii_pssm"
+            )
+        if line.startswith(("Query profile of sequence", "Pos\tCns")):
+            raise FormatError(
+                "it is an MMseqs2 profile, which lists the consensus and not the query: "
+                "give the alignment as A3M (mmseqs result2msa) instead"
+            )
+    raise FormatError("it is not a PSI-BLAST ASCII PSSM: the line of amino-acid letters is missing")

@@ -1,0 +1,70 @@
+"""What one file says about one protein."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rsa_spark.errors import FormatError
+from rsa_spark.protein import MAX_LENGTH, Array, Track
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Tracks with a row for each of `residues`, which by default are the whole sequence."""
+
+    residues: str = ""  # as the tool wrote them
+    tracks: Mapping[str, Track] = field(default_factory=dict)
+    # A table names the protein and gives each row's 1-based position in the sequence.
+    protein_id: str | None = None
+    positions: Array | None = None
+    # A structure shows only some residues, in unbroken runs, under the author's numbers.
+    chain: str | None = None
+    numbers: Array | None = None
+    run_starts: Sequence[int] = ()
+    full_sequence: str | None = None
+    family: str | None = None
+    context: str | None = None
+    # Nothing marks the file's end, so only a sequence from elsewhere can show that it is whole.
+    open_ended: bool = False
+    # Why this part of the file is of no use, when the rest of it may be.
+    fault: str | None = None
+
+    @property
+    def sequence(self) -> str | None:
+        """The sequence that the file brings when no FASTA file gives one."""
+        if self.protein_id is not None or self.fault:
+            return None
+        return (self.full_sequence or self.residues).removesuffix("*").replace("*", "X")
+
+
+def numbered_rows(lines: Sequence[str], start: int, row: re.Pattern[str]) -> tuple[str, Array]:
+    """Residues and values of lines that read `position residue values...`, counted from 1."""
+    matches = []
+    for number, line in enumerate(lines[start:], start + 1):
+        if not line.strip():
+            continue
+        match = row.fullmatch(line.strip())
+        if match is None:
+            raise malformed(number, line)
+        check_position(match[1], len(matches) + 1, number)
+        matches.append(match.groups())
+    if not matches:
+        raise FormatError("it holds no residues")
+    residues = "".join(match[1] for match in matches).upper()
+    return residues, np.array([match[2:] for match in matches], dtype=np.float32)
+
+
+def check_position(found: str, expected: int, line: int) -> None:
+    if found != str(expected):
+        raise FormatError(
+            f"line {line} is position {found[:12]}, where {expected} should follow: "
+            "a line is missing or doubled, or the file holds several proteins"
+        )
+    if expected > MAX_LENGTH + 1:  # a trailing * has a row
+        raise FormatError(f"it is longer than the limit of {MAX_LENGTH:,} residues")
+
+
+def malformed(number: int, line: str) -> FormatError:
+    return FormatError(f"line {number} is cut short or malformed: {line.strip()[:40]!r}")

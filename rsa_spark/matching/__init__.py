@@ -1,0 +1,1 @@
+"""Joins what many files say into proteins: by name, then residue by residue."""

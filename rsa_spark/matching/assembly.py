@@ -1,0 +1,123 @@
+"""One protein out of its sequence and all the evidence that was matched to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rsa_spark.errors import FormatError
+from rsa_spark.formats.fasta import clean_sequence
+from rsa_spark.formats.reading import Reading
+from rsa_spark.matching.letters import MismatchError
+from rsa_spark.matching.names import BY_SEQUENCE
+from rsa_spark.matching.placement import place
+from rsa_spark.protein import ASA, Protein, Track
+
+# Where several kinds of file give one track, the earlier wins.
+_PREFERENCE = (
+    *("labels", "dssp", "structure"),
+    *("pssm", "hhm", "a3m"),
+    *("psipred", "s4pred"),
+    *("disopred2", "disopred3"),
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    file: str
+    kind: str
+    reading: Reading
+    round: int = 0  # of a tool's successive outputs, the highest wins
+    rank: int = 0  # how closely it matched the protein
+
+
+class Rejection(Exception):  # noqa: N818
+    def __init__(self, source: str, reason: str) -> None:
+        super().__init__(source, reason)
+        self.source, self.reason = source, reason
+
+
+def own_sequence(evidence: Iterable[Evidence]) -> tuple[str, str]:
+    """The sequence that tool files bring when there is no FASTA file, and the file it is from."""
+    # Whole sequences before a structure's, and PSIPRED last: it rewrites the most letters.
+    ranked = sorted(
+        evidence,
+        key=lambda e: (e.reading.numbers is not None, e.reading.open_ended, e.kind[:2] == "ss", e.file),
+    )
+    _refuse_damage(ranked)
+    best = ranked[0]
+    if best.reading.open_ended:
+        raise Rejection(best.file, "it stops with no footer, so it may be cut short")
+    try:
+        return clean_sequence(best.reading.sequence or ""), best.file
+    except FormatError as error:
+        raise Rejection(best.file, str(error)) from None
+
+
+def assemble(protein: Protein, evidence: Iterable[Evidence]) -> Protein:
+    """The protein with the best of each track. Raises Rejection."""
+    ranked = sorted(evidence, key=lambda e: (-e.round, e.rank, e.file))
+    _refuse_damage(ranked)
+    fitting = _fitting(ranked, protein.sequence)
+    tracks, context = dict(protein.tracks), protein.context
+    for name in sorted({name for _, placed in fitting for name in placed}):
+        chosen, track = _choose(name, [(e, placed[name]) for e, placed in fitting if name in placed])
+        if name not in tracks or _preference(track) <= _preference(tracks[name]):
+            tracks[name] = track
+            if name == ASA:  # only the labels' own file knows how they were measured
+                context = chosen.reading.context or context
+    tables = [e for e in ranked if e.reading.protein_id is not None]
+    return replace(
+        protein,
+        tracks=tracks,
+        family=_agreed("family", tables) or protein.family,
+        context=_agreed("context", tables) or context,
+    )
+
+
+def _refuse_damage(evidence: list[Evidence]) -> None:
+    for item in evidence:
+        if item.reading.fault:
+            raise Rejection(item.file, item.reading.fault)
+
+
+def _fitting(ranked: list[Evidence], sequence: str) -> list[tuple[Evidence, dict[str, Track]]]:
+    fitting, mismatches = [], []
+    for item in ranked:
+        try:
+            if item.reading.tracks:
+                fitting.append((item, place(item.reading, sequence)))
+        except MismatchError as error:
+            mismatches.append((item, str(error)))
+    # A name can be shared, by the chains of a structure or between proteomes.
+    # Then it is enough that one file of the kind, under that name, is about this protein.
+    answered = {(item.kind, item.round) for item, _ in fitting if item.rank < BY_SEQUENCE}
+    for item, reason in mismatches:
+        if item.rank < BY_SEQUENCE and (item.kind, item.round) not in answered:
+            raise Rejection(item.file, reason)
+    return fitting
+
+
+def _choose(name: str, offers: list[tuple[Evidence, Track]]) -> tuple[Evidence, Track]:
+    def standing(offer: tuple[Evidence, Track]) -> tuple[int, bool, int, int]:
+        item, track = offer
+        return _preference(track), item.rank == BY_SEQUENCE, -item.round, item.rank
+
+    first = best, track = min(offers, key=standing)
+    for item, rival in offers:
+        tied = standing((item, rival)) == standing(first) and item.rank < BY_SEQUENCE
+        same = np.array_equal(rival.values, track.values, equal_nan=True)
+        if tied and item.file != best.file and not same:
+            raise Rejection(item.file, f"{best.file} gives another {name} track: remove one of them")
+    return first
+
+
+def _preference(track: Track) -> int:
+    return _PREFERENCE.index(track.source)
+
+
+def _agreed(column: str, tables: list[Evidence]) -> str | None:
+    given: dict[str, str] = {v: e.file for e in tables if (v := getattr(e.reading, column))}
+    if len(given) > 1:
+        raise Rejection(max(given.values()), f"its {column} is both {' and '.join(sorted(given))}")
+    return next(iter(given), None)

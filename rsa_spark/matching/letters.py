@@ -1,0 +1,26 @@
+"""When a letter in a tool's file is the same residue as one in the user's sequence."""
+
+from rsa_spark.errors import FormatError
+
+# Tools rewrite the letters that they do not know: as X, as *, or as a standard amino acid.
+_AS_UNKNOWN = str.maketrans("UOBZJ*", "XXXXXX")
+_REWRITES = {"U": "C", "O": "K", "B": "DN", "Z": "EQ", "J": "IL"}
+
+
+class MismatchError(FormatError):
+    """The file is sound, but is about another sequence."""
+
+
+def canonical(sequence: str) -> str:
+    """The sequence in a form that no tool's rewriting of unusual letters to X or * changes."""
+    return sequence.translate(_AS_UNKNOWN)
+
+
+def same_residue(found: str, expected: str) -> bool:
+    return canonical(found) == canonical(expected) or found in _REWRITES.get(expected, "")
+
+
+def differs_at(index: int, found: str, expected: str) -> MismatchError:
+    return MismatchError(
+        f"position {index + 1} is {found} in this file but {expected} in the sequence"
+    )

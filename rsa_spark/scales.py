@@ -1,0 +1,77 @@
+"""Tables of each amino acid's maximum ASA, which turn ASA into RSA."""
+
+import math
+
+import numpy as np
+
+from rsa_spark.errors import FormatError, UserError, unknown_name
+from rsa_spark.formats.sheet import numbers, read_sheet
+from rsa_spark.formats.text import read_text
+from rsa_spark.protein import AMINO_ACIDS, Array
+from rsa_spark.settings import Settings
+from rsa_spark.storage import locate
+
+DEFAULT_SCALE = "tien-theoretical"
+
+# Square ångströms, in the order of AMINO_ACIDS. Sources are in docs/outputs.md.
+# fmt: off
+_MAXIMA = {
+    "tien-theoretical": (129, 274, 195, 193, 167, 225, 223, 104, 224, 197,
+                         201, 236, 224, 240, 159, 155, 172, 285, 263, 174),
+    "tien-empirical":   (121, 265, 187, 187, 148, 214, 214, 97, 216, 195,
+                         191, 230, 203, 228, 154, 143, 163, 264, 255, 165),
+    "sander-rost":      (106, 248, 157, 163, 135, 198, 194, 84, 184, 169,
+                         164, 205, 188, 197, 136, 130, 142, 227, 222, 142),
+    "miller":           (113, 241, 158, 151, 140, 189, 183, 85, 194, 182,
+                         180, 211, 204, 218, 143, 122, 146, 259, 229, 160),
+    "ahmad":            (110.2, 229.0, 146.4, 144.1, 140.4, 178.6, 174.7, 78.7, 181.9, 185.0,
+                         183.1, 205.7, 200.1, 200.7, 141.9, 117.2, 138.7, 240.5, 213.7, 153.7),
+}
+_THREE_LETTERS = ("ALA", "ARG", "ASN", "ASP", "CYS", "GLN", "GLU", "GLY", "HIS", "ILE",
+                  "LEU", "LYS", "MET", "PHE", "PRO", "SER", "THR", "TRP", "TYR", "VAL")
+# fmt: on
+SCALE_NAMES = tuple(_MAXIMA)
+ONE_LETTER = dict(zip(_THREE_LETTERS, AMINO_ACIDS, strict=True))
+
+
+class Scale(Settings):
+    name: str
+    maxima: dict[str, float]
+
+    def maximum(self, codes: Array) -> Array:
+        """Each residue's maximum ASA. X takes the mean of the twenty."""
+        values = [self.maxima[letter] for letter in AMINO_ACIDS]
+        return np.array([*values, sum(values) / len(values)], np.float32)[codes]
+
+    def rsa(self, asa: Array, codes: Array) -> Array:
+        return np.asarray(np.clip(asa / self.maximum(codes), 0, 1))
+
+
+def load_scale(name: str) -> Scale:
+    """A published scale by its name, or the user's table with `residue` and `max_asa` columns."""
+    if name.lower() in _MAXIMA:
+        maxima = dict(zip(AMINO_ACIDS, _MAXIMA[name.lower()], strict=True))
+        return Scale(name=name.lower(), maxima=maxima)
+    location = locate(name)
+    file = location.stat()
+    if file is None:
+        raise unknown_name("scale or file", name, _MAXIMA)
+    try:
+        return Scale(name=f"custom:{location.name}", maxima=_parse_maxima(read_text(file)))
+    except FormatError as error:
+        raise UserError(f"{location}: {error}") from None
+
+
+def _parse_maxima(text: str) -> dict[str, float]:
+    sheet = read_sheet(text, required=("residue", "max_asa"))
+    maxima: dict[str, float] = {}
+    for (line, name), value in zip(sheet["residue"].items(), numbers(sheet["max_asa"]), strict=True):
+        letter = ONE_LETTER.get(name.upper(), name.upper())
+        if letter in maxima:
+            raise FormatError(f"line {line} gives {letter} a second time")
+        if not (math.isfinite(value) and 10 <= value <= 1000):
+            raise FormatError(f"line {line}: max_asa must be from 10 to 1000 square ångströms")
+        maxima[letter] = float(value)
+    if missing := [letter for letter in AMINO_ACIDS if letter not in maxima]:
+        raise FormatError(f"it gives no maximum for {', '.join(missing)}")
+    return {letter: maxima[letter] for letter in AMINO_ACIDS}

@@ -1,0 +1,81 @@
+"""What every kind of storage can do."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import IO, Any
+
+
+class Location(ABC):
+    """A file or folder. It prints as its path or URI, and can be sent to an executor."""
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    @abstractmethod
+    def __truediv__(self, name: str) -> "Location": ...
+
+    @abstractmethod
+    def stat(self) -> "File | None":
+        """The file that is here, or None for a folder or nothing."""
+
+    @abstractmethod
+    def files(self) -> Iterator["File"]:
+        """Every file below this folder."""
+
+    @abstractmethod
+    def open(self) -> IO[bytes]:
+        """A seekable reader. Raises FileNotFoundError."""
+
+    @abstractmethod
+    def read(self, start: int = 0, end: int | None = None) -> bytes:
+        """The file, or a range of it. Raises FileNotFoundError."""
+
+    @abstractmethod
+    def writer(self) -> AbstractContextManager[IO[bytes]]:
+        """The file appears whole when the block ends, or not at all if it raises."""
+
+    @abstractmethod
+    def create(self, data: bytes) -> bool:
+        """Write the file unless it exists. Of several racing callers, exactly one gets True."""
+
+    @abstractmethod
+    def move_to(self, target: "Location") -> None:
+        """Move a file within its storage. Raises FileNotFoundError."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Remove the file, if there is one."""
+
+    @abstractmethod
+    def delete_folder(self) -> None: ...
+
+    def exists(self) -> bool:
+        return self.stat() is not None
+
+    def write(self, data: bytes) -> None:
+        with self.writer() as stream:
+            stream.write(data)
+
+    def read_json(self) -> Any:
+        """The file's content, or None if there is no such file."""
+        try:
+            return json.loads(self.read())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write_json(self, value: Any) -> None:
+        self.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+
+    def relative_to(self, folder: "Location") -> str:
+        return str(self).removeprefix(str(folder)).lstrip("/")
+
+
+@dataclass(frozen=True)
+class File:
+    location: Location
+    size: int
+    etag: str | None = None
