@@ -1,6 +1,8 @@
 """The errors that end a job with one plain message instead of a traceback."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -12,7 +14,36 @@ class FormatError(UserError):
     """A file is damaged, or is not in the format that its name promises."""
 
 
+class FitError(UserError):
+    """This recipe cannot be trained on these proteins, so running it again would not help."""
+
+
+class AlreadyDone(Exception):  # noqa: N818
+    """The output is this very run's finished result."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
     choices = list(known)
     hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, choices, n=1))
     return UserError(f"There is no {kind} called {name!r}.{hint} Choices: {', '.join(choices)}.")
+
+
+_DISK_ADVICE = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Free some space"),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), "Check its permissions"),
+    **dict.fromkeys(
+        (errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG), "Mend the path"
+    ),
+}
+
+
+@contextmanager
+def disk_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _DISK_ADVICE:
+            raise
+        where = f"{error.filename}: " if error.filename else ""
+        advice = _DISK_ADVICE[error.errno]
+        raise UserError(f"{where}{error.strerror}. {advice}, then run this again.") from None

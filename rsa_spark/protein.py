@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Key = tuple[str, str]  # proteome and id: ids may collide between proteomes
 
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"  # PSI-BLAST's order
 UNKNOWN = len(AMINO_ACIDS)
@@ -27,8 +28,9 @@ PROFILE = "profile"  # 20 log-odds scores in half bits, then the information per
 STRUCTURE = "secondary_structure"  # coil, helix, strand
 DISORDER = "disorder"
 ASA = "asa"  # the label, in square ångströms; NaN where nothing was observed
-TRACK_WIDTHS = {PROFILE: 21, STRUCTURE: 3, DISORDER: 1, ASA: 1}
-LABEL_TRACKS = (ASA,)
+POLAR = "polar_fraction"  # of the side chain's area that polar atoms or solvent cover
+TRACK_WIDTHS = {PROFILE: 21, STRUCTURE: 3, DISORDER: 1, ASA: 1, POLAR: 1}
+LABEL_TRACKS = (ASA, POLAR)  # measured on a structure, so never a feature
 
 _CODES = np.full(256, UNKNOWN, dtype=np.uint8)
 _CODES[list(AMINO_ACIDS.encode())] = range(UNKNOWN)
@@ -63,15 +65,25 @@ class Protein:
     source: str = ""
     family: str | None = None
     context: str | None = None
-    # Feature columns that were computed earlier, by the key of their block.
+    # Columns that were computed earlier, by the key of what computed them.
     stored: Mapping[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.sequence)
 
+    @property
+    def key(self) -> Key:
+        return self.proteome, self.id
+
     @cached_property
     def codes(self) -> Array:
         return residue_codes(self.sequence)
+
+    @property
+    def asa(self) -> Array:
+        """The label of each residue, or NaN. An X has no maximum, so its label is of no use."""
+        measured = self.tracks[ASA].values[:, 0] if ASA in self.tracks else np.nan
+        return np.where(self.codes == UNKNOWN, np.nan, measured).astype(np.float32)
 
     @property
     def in_complex(self) -> bool:
@@ -89,3 +101,13 @@ class Protein:
         for name, track in sorted(self.without(LABEL_TRACKS).tracks.items()):
             hashed.update(f"|{name}|{track.source}|".encode() + track.values.tobytes())
         return hashed.hexdigest()[:32]
+
+
+@dataclass(frozen=True, order=True)
+class Reject:
+    """A protein that a job leaves out, the file at fault, and what to do about it."""
+
+    id: str
+    source: str
+    reason: str
+    proteome: str = ""

@@ -11,8 +11,6 @@ from rsa_spark.protein import AMINO_ACIDS, Array
 from rsa_spark.settings import Settings
 from rsa_spark.storage import locate
 
-DEFAULT_SCALE = "tien-theoretical"
-
 # Square ångströms, in the order of AMINO_ACIDS. Sources are in docs/outputs.md.
 # fmt: off
 _MAXIMA = {
@@ -65,7 +63,9 @@ def load_scale(name: str) -> Scale:
 def _parse_maxima(text: str) -> dict[str, float]:
     sheet = read_sheet(text, required=("residue", "max_asa"))
     maxima: dict[str, float] = {}
-    for (line, name), value in zip(sheet["residue"].items(), numbers(sheet["max_asa"]), strict=True):
+    for (line, name), value in zip(
+        sheet["residue"].items(), numbers(sheet["max_asa"]), strict=True
+    ):
         letter = ONE_LETTER.get(name.upper(), name.upper())
         if letter in maxima:
             raise FormatError(f"line {line} gives {letter} a second time")

@@ -119,14 +119,18 @@ class _Esm:
         op, head_width = self.graph.op, self.width // HEADS
 
         def by_head(x: str, order: list[int]) -> str:
-            return op("Transpose", op("Reshape", x, np.array([1, -1, HEADS, head_width])), perm=order)
+            return op(
+                "Transpose", op("Reshape", x, np.array([1, -1, HEADS, head_width])), perm=order
+            )
 
         scores = op("MatMul", by_head(query, [0, 2, 1, 3]), by_head(key, [0, 2, 3, 1]))
         weights = op("Softmax", op("Mul", scores, np.array(head_width**-0.5, np.float32)))
         far = op("Mul", weights, "far")
         sums = (op("ReduceSum", far, np.array([axis]), keepdims=0) for axis in (2, 3))
         self.attention_sums[layer] = [op("Transpose", op("Sqrt", s), perm=[0, 2, 1]) for s in sums]
-        mixed = op("Transpose", op("MatMul", weights, by_head(value, [0, 2, 1, 3])), perm=[0, 2, 1, 3])
+        mixed = op(
+            "Transpose", op("MatMul", weights, by_head(value, [0, 2, 1, 3])), perm=[0, 2, 1, 3]
+        )
         return op("Reshape", mixed, np.array([1, -1, self.width]))
 
     def _feed_forward(self, state: str, layer: int) -> str:

@@ -1,6 +1,7 @@
 """Runs the encoder on a sequence of any length."""
 
 import math
+import os
 from pathlib import Path
 
 import numpy as np
@@ -62,8 +63,10 @@ def pieces(length: int) -> list[tuple[int, int]]:
 _loaded: dict[EncoderSpec, Encoder] = {}
 
 
-def load_encoder(spec: EncoderSpec, graph: Path | None = None, threads: int = 0) -> Encoder:
-    """This process's encoder. The first call decides its graph and threads (0: every core)."""
+def load_encoder(spec: EncoderSpec, graph: Path | None = None) -> Encoder:
+    """This process's encoder. The first call decides which file it is loaded from."""
     if spec not in _loaded:
+        # Spark sets this to spark.task.cpus, and XGBoost and BLAS follow it too. 0: every core.
+        threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0)
         _loaded[spec] = Encoder(spec, graph or cached_graph(spec), threads)
     return _loaded[spec]

@@ -53,8 +53,8 @@ def _safetensors(spec: EncoderSpec, weights: str | None) -> Iterator[Path]:
         found = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
         if found != spec.sha256:
             raise UserError(
-                f"{source} is not the ESM-2 {spec.size} that this model was trained on: its SHA-256 "
-                f"is {found}, not {spec.sha256}. Get {WEIGHTS_FILE} of "
+                f"{source} is not the ESM-2 {spec.size} that this model was trained on: its "
+                f"SHA-256 is {found}, not {spec.sha256}. Get {WEIGHTS_FILE} of "
                 f"{spec.checkpoint.repository} again."
             )
         if isinstance(source, LocalLocation):

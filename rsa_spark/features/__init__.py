@@ -10,12 +10,22 @@ from typing import Annotated
 from pydantic import Field
 
 from rsa_spark.features.block import Block
+from rsa_spark.features.environment import Environment
 from rsa_spark.features.esm import Esm
 from rsa_spark.features.predicted import Disorder, SecondaryStructure
 from rsa_spark.features.profile import Conservation, MeanProfile, ProfileProperties, Pssm
-from rsa_spark.features.sequence import Composition, Neighbourhood, Properties, Residue, Termini
+from rsa_spark.features.sequence import (
+    Composition,
+    Neighbourhood,
+    Properties,
+    Residue,
+    TerminalBits,
+    Termini,
+)
 from rsa_spark.features.stage import StageOutput
 from rsa_spark.protein import LABEL_TRACKS, Array, Protein
+
+__all__ = ["AnyBlock", "Block", "Esm", "StageOutput", "block_columns", "with_columns"]
 
 AnyBlock = Annotated[
     Residue
@@ -23,6 +33,8 @@ AnyBlock = Annotated[
     | Neighbourhood
     | Composition
     | Termini
+    | TerminalBits
+    | Environment
     | Pssm
     | Conservation
     | MeanProfile
@@ -41,12 +53,14 @@ def block_columns(
     """Each block's columns. Every job builds its features here, and no block sees a label."""
     unlabelled = protein.without(LABEL_TRACKS)
     return [
-        block.spread(outputs[block.of]) if isinstance(block, StageOutput) else block.columns(unlabelled)
+        block.spread(outputs[block.of])
+        if isinstance(block, StageOutput)
+        else block.columns(unlabelled)
         for block in blocks
     ]
 
 
 def with_columns(protein: Protein, blocks: Sequence[Block]) -> Protein:
-    """The protein with these blocks' columns stored, so that stages that share one compute it once."""
+    """The protein with these blocks' columns stored, so that stages can share them."""
     stored = {b.key: c for b, c in zip(blocks, block_columns(blocks, protein, {}), strict=True)}
     return replace(protein, stored=stored)

@@ -42,8 +42,8 @@ class Block(Settings):
         return window_names(self.names(), self.window)
 
     def columns(self, protein: Protein) -> Array:
-        if self.key in protein.stored:
-            return protein.stored[self.key]
         if self.track and self.track not in protein.tracks:
             return np.full((len(protein), len(self.column_names)), np.nan, np.float32)
+        if self.key in protein.stored:
+            return protein.stored[self.key]
         return window(self.values(protein), self.window)

@@ -39,7 +39,9 @@ class Esm(Block):
 
     @property
     def spec(self) -> EncoderSpec:
-        return EncoderSpec(self.encoder, self.sha256, self.layers, self.attention, self.quantisation)
+        return EncoderSpec(
+            self.encoder, self.sha256, self.layers, self.attention, self.quantisation
+        )
 
     def names(self) -> list[str]:
         precision = "_float32" if self.quantisation == "float32" else ""

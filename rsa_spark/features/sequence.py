@@ -73,3 +73,16 @@ class Termini(Block):
         position = np.arange(1, len(protein) + 1)
         counts = np.column_stack([position, position[::-1], np.full_like(position, len(protein))])
         return np.asarray(np.log(counts).astype(np.float32))
+
+
+class TerminalBits(Block):
+    """Chen's bit for each of the first and last five positions."""
+
+    block: Literal["terminal_bits"]
+
+    def names(self) -> list[str]:
+        return [f"{end}_terminal_{rank}" for end in "nc" for rank in range(1, 6)]
+
+    def values(self, protein: Protein) -> Array:
+        first = np.eye(len(protein), 5, dtype=np.float32)
+        return np.hstack([first, first[::-1]])

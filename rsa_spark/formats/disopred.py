@@ -6,6 +6,8 @@ from rsa_spark.errors import FormatError
 from rsa_spark.formats.reading import Reading, numbered_rows
 from rsa_spark.protein import DISORDER, Track
 
+HORIZ_D = "it is a .horiz_d summary, which has no scores: give the .diso file"
+PBDAT = "it holds protein-binding scores (.pbdat), not disorder: give the .diso file"
 _START = r"(\d+)\s+([A-Za-z*])\s+[*.]\s+"
 _ROWS = {
     "2": re.compile(_START + r"-?\d\.\d{3}\s+(-?\d\.\d{3})"),  # raw score, then smoothed
@@ -18,9 +20,9 @@ def read_disopred(text: str) -> list[Reading]:
     first = next((i for i, line in enumerate(lines) if re.match(r"\s*\d", line)), len(lines))
     header = "\n".join(lines[:first])
     if "binding" in header:
-        raise FormatError("it holds protein-binding scores (.pbdat), not disorder: give the .diso")
+        raise FormatError(PBDAT)
     if re.search(r"^\s*conf:", header, re.MULTILINE | re.IGNORECASE):
-        raise FormatError("it is a .horiz_d summary, which has no scores: give the .diso file")
+        raise FormatError(HORIZ_D)
     version = re.search(r"DISOPRED version ([23])", header)
     if version is None:
         raise FormatError("it is not from DISOPRED 2 or 3: its header names neither")

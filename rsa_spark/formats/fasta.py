@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from rsa_spark.errors import FormatError
-from rsa_spark.protein import MAX_LENGTH
+from rsa_spark.protein import MAX_LENGTH, Protein
 
 _NOT_A_RESIDUE = re.compile(r"[^A-Za-z]")
 _SHORTEST_NUCLEOTIDE = 20  # anything shorter may well be a peptide
@@ -54,6 +54,18 @@ def clean_sequence(text: str) -> str:
     if _is_nucleotide(sequence):
         raise FormatError("the sequence looks like DNA or RNA: translate it first")
     return sequence
+
+
+def bare_protein(protein_id: object, sequence: object, proteome: str = "") -> Protein:
+    """A protein that a program gives in place of a FASTA record."""
+    if not isinstance(sequence, str):
+        raise FormatError(f"{protein_id}: the sequence is {type(sequence).__name__}, not a string")
+    if sequence.lstrip().startswith(">"):
+        raise FormatError(f"{protein_id}: give the residues alone, with no '>' header")
+    try:
+        return Protein(str(protein_id), clean_sequence(sequence), proteome=proteome)
+    except FormatError as error:
+        raise FormatError(f"{protein_id}: {error}") from None
 
 
 def _record(header: str, parts: list[str]) -> Record:

@@ -4,26 +4,34 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rsa_spark.formats.disopred import read_disopred
+from rsa_spark.formats.a3m import read_a3m
+from rsa_spark.formats.disopred import HORIZ_D, PBDAT, read_disopred
 from rsa_spark.formats.dssp import read_dssp
-from rsa_spark.formats.psipred import read_psipred
+from rsa_spark.formats.hhm import read_hhm
+from rsa_spark.formats.psipred import HORIZ, read_psipred
 from rsa_spark.formats.pssm import read_pssm
 from rsa_spark.formats.reading import Reading
+from rsa_spark.formats.structure import read_structure
 
 FASTA = "fasta"
 TABLE = "table"
-PROFILE_KINDS = ("pssm",)
+PROFILE_KINDS = ("pssm", "hhm", "a3m")
+STRUCTURE_KINDS = ("pdb", "cif")
+LABEL_KINDS = ("dssp", *STRUCTURE_KINDS)
 
 # The formats in which a file describes one protein, or one structure.
 READERS: dict[str, Callable[[str], list[Reading]]] = {
     "pssm": read_pssm,
+    "hhm": read_hhm,
+    "a3m": read_a3m,
     "ss2": read_psipred,
     "ss": read_psipred,
     "diso": read_disopred,
     "dssp": read_dssp,
+    **dict.fromkeys(STRUCTURE_KINDS, read_structure),
 }
-# Tools' other outputs. In a folder they are passed over; named alone, a reader says what they are.
-SIDE_OUTPUTS = {"horiz": "ss2", "horiz_d": "diso", "pbdat": "diso"}
+# Tools' other outputs, and why they are passed over.
+SIDE_OUTPUTS = {"horiz": HORIZ, "horiz_d": HORIZ_D, "pbdat": PBDAT}
 
 _FASTA_SUFFIXES = ("fasta", "fa", "faa", "fas", "fsa", "pep", "pro", "aa", "mpfa")
 _KINDS = {
@@ -32,6 +40,13 @@ _KINDS = {
     **dict.fromkeys(("tsv", "csv", "tab"), TABLE),
     "ascii_pssm": "pssm",
     "diso2": "diso",
+    "ent": "pdb",
+    "mmcif": "cif",
+}
+_SIGNS = {
+    FASTA: r"\A(\s*[;#].*\n)*\s*>",
+    "pssm": r"\A\s*Last position-specific scoring matrix",
+    TABLE: r"(?i)\A(?=.*\bid\b).*\b(position|family|context)\b",
 }
 _NAME = re.compile(
     # Tools append their suffix to their input's name; psiblast -save_each_pssm adds the round.
@@ -57,3 +72,8 @@ def parse_name(name: str) -> FileName:
     assert match is not None  # every part but the stem is optional
     search_round = int(match["round"]) if match["round"] else None
     return FileName(match["stem"], (match["suffix"] or "").lower(), search_round)
+
+
+def sniff(head: str) -> str | None:
+    """The kind of a file that the user named, and whose suffix says nothing."""
+    return next((kind for kind, sign in _SIGNS.items() if re.search(sign, head)), None)

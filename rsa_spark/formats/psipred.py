@@ -6,6 +6,7 @@ from rsa_spark.errors import FormatError
 from rsa_spark.formats.reading import Reading, numbered_rows
 from rsa_spark.protein import STRUCTURE, Track
 
+HORIZ = "it is a .horiz summary, which has no scores: give the .ss2 file"
 _ROW = re.compile(r"(\d+)\s+([A-Za-z*])\s+[CHE]" + r"\s+([01]\.\d{3})" * 3)
 
 
@@ -16,7 +17,7 @@ def read_psipred(text: str) -> list[Reading]:
         raise FormatError("it is empty")
     title = lines[first].strip()
     if "HFORMAT" in title:
-        raise FormatError("it is a .horiz summary, which has no scores: give the .ss2 file")
+        raise FormatError(HORIZ)
     if title.isalpha() or title.startswith(">"):
         raise FormatError("it is a string of states, which has no scores: give the .ss2 file")
     residues, scores = numbered_rows(lines, first + title.startswith("#"), _ROW)

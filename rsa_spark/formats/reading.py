@@ -30,6 +30,8 @@ class Reading:
     open_ended: bool = False
     # Why this part of the file is of no use, when the rest of it may be.
     fault: str | None = None
+    # Why this part of the file is not about a protein at all, such as a chain of DNA.
+    skipped: str | None = None
 
     @property
     def sequence(self) -> str | None:

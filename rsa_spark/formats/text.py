@@ -7,7 +7,7 @@ from typing import IO
 
 from xopen import xopen
 
-from rsa_spark.errors import FormatError
+from rsa_spark.errors import FormatError, UserError
 from rsa_spark.storage import File
 
 MAX_FILE_BYTES = 512 * 2**20
@@ -21,7 +21,7 @@ def open_text(stream: IO[bytes]) -> Iterator[IO[str]]:
             yield text
     except Exception as error:
         # Each decompressor has its own exception, and they share no base.
-        if isinstance(error, FormatError | MemoryError):
+        if isinstance(error, UserError | MemoryError):
             raise
         raise FormatError(f"it is cut short or cannot be decompressed ({error})") from error
 
@@ -31,7 +31,7 @@ def read_text(file: File, limit: int = MAX_FILE_BYTES) -> str:
     too_large = FormatError(f"it is larger than the limit of {limit // 2**20} MB")
     if file.size > limit:
         raise too_large
-    data = file.location.read()
+    data = file.read()
     with open_text(io.BytesIO(data)) as text:
         head = text.read(_BLOCK)
         size = len(head)

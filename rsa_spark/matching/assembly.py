@@ -1,6 +1,6 @@
 """One protein out of its sequence and all the evidence that was matched to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from rsa_spark.formats.reading import Reading
 from rsa_spark.matching.letters import MismatchError
 from rsa_spark.matching.names import BY_SEQUENCE
 from rsa_spark.matching.placement import place
-from rsa_spark.protein import ASA, Protein, Track
+from rsa_spark.protein import ASA, Protein, Reject, Track
 
 # Where several kinds of file give one track, the earlier wins.
 _PREFERENCE = (
@@ -27,41 +27,78 @@ class Evidence:
     file: str
     kind: str
     reading: Reading
+    name: str = ""  # the file's stem, or a table's id
+    one_of_several: bool = False
+    index: int = 0  # among the file's readings
     round: int = 0  # of a tool's successive outputs, the highest wins
     rank: int = 0  # how closely it matched the protein
 
+    @property
+    def uid(self) -> tuple[str, int]:
+        return self.file, self.index
 
-class Rejection(Exception):  # noqa: N818
+    @property
+    def own_id(self) -> str:
+        """What its protein is called when no FASTA file names it."""
+        chain = self.reading.chain
+        return f"{self.name}_{chain}" if chain and self.one_of_several else self.name
+
+
+class _Rejection(Exception):  # noqa: N818
     def __init__(self, source: str, reason: str) -> None:
         super().__init__(source, reason)
         self.source, self.reason = source, reason
 
 
-def own_sequence(evidence: Iterable[Evidence]) -> tuple[str, str]:
-    """The sequence that tool files bring when there is no FASTA file, and the file it is from."""
+def own_protein(protein_id: str, evidence: Iterable[Evidence]) -> Protein | Reject:
+    """The bare protein that tool files bring when there is no FASTA file."""
     # Whole sequences before a structure's, and PSIPRED last: it rewrites the most letters.
     ranked = sorted(
         evidence,
-        key=lambda e: (e.reading.numbers is not None, e.reading.open_ended, e.kind[:2] == "ss", e.file),
+        key=lambda e: (
+            e.reading.numbers is not None,
+            e.reading.open_ended,
+            e.kind[:2] == "ss",
+            e.file,
+        ),
     )
-    _refuse_damage(ranked)
-    best = ranked[0]
-    if best.reading.open_ended:
-        raise Rejection(best.file, "it stops with no footer, so it may be cut short")
+    best = next((item for item in ranked if item.reading.fault), ranked[0])
+    cut = "it stops with no footer, so it may be cut short" if best.reading.open_ended else None
+    if fault := best.reading.fault or cut:
+        return Reject(protein_id, best.file, fault)
     try:
-        return clean_sequence(best.reading.sequence or ""), best.file
+        return Protein(protein_id, clean_sequence(best.reading.sequence or ""), source=best.file)
     except FormatError as error:
-        raise Rejection(best.file, str(error)) from None
+        return Reject(protein_id, best.file, str(error))
 
 
-def assemble(protein: Protein, evidence: Iterable[Evidence]) -> Protein:
-    """The protein with the best of each track. Raises Rejection."""
-    ranked = sorted(evidence, key=lambda e: (-e.round, e.rank, e.file))
+def assemble(protein: Protein, evidence: Iterable[Evidence]) -> Protein | Reject:
+    """The protein with the best of each track."""
+    try:
+        return _assemble(protein, evidence)
+    except _Rejection as rejection:
+        return Reject(protein.id, rejection.source, rejection.reason, protein.proteome)
+
+
+def merge_tracks(ours: Mapping[str, Track], theirs: Mapping[str, Track]) -> dict[str, Track]:
+    merged = {**theirs, **ours}
+    for name in ours.keys() & theirs.keys():
+        one, other = ours[name], theirs[name]
+        if one.source == other.source and not np.array_equal(one.values, other.values, True):
+            raise FormatError(f"two protein tables give it different {name} tracks")
+        merged[name] = min(one, other, key=_preference)
+    return merged
+
+
+def _assemble(protein: Protein, evidence: Iterable[Evidence]) -> Protein:
+    ranked = sorted(evidence, key=lambda e: (-e.round, e.rank, e.uid))
     _refuse_damage(ranked)
     fitting = _fitting(ranked, protein.sequence)
     tracks, context = dict(protein.tracks), protein.context
     for name in sorted({name for _, placed in fitting for name in placed}):
-        chosen, track = _choose(name, [(e, placed[name]) for e, placed in fitting if name in placed])
+        chosen, track = _choose(
+            name, [(e, placed[name]) for e, placed in fitting if name in placed]
+        )
         if name not in tracks or _preference(track) <= _preference(tracks[name]):
             tracks[name] = track
             if name == ASA:  # only the labels' own file knows how they were measured
@@ -78,7 +115,7 @@ def assemble(protein: Protein, evidence: Iterable[Evidence]) -> Protein:
 def _refuse_damage(evidence: list[Evidence]) -> None:
     for item in evidence:
         if item.reading.fault:
-            raise Rejection(item.file, item.reading.fault)
+            raise _Rejection(item.file, item.reading.fault)
 
 
 def _fitting(ranked: list[Evidence], sequence: str) -> list[tuple[Evidence, dict[str, Track]]]:
@@ -94,7 +131,7 @@ def _fitting(ranked: list[Evidence], sequence: str) -> list[tuple[Evidence, dict
     answered = {(item.kind, item.round) for item, _ in fitting if item.rank < BY_SEQUENCE}
     for item, reason in mismatches:
         if item.rank < BY_SEQUENCE and (item.kind, item.round) not in answered:
-            raise Rejection(item.file, reason)
+            raise _Rejection(item.file, reason)
     return fitting
 
 
@@ -108,7 +145,9 @@ def _choose(name: str, offers: list[tuple[Evidence, Track]]) -> tuple[Evidence, 
         tied = standing((item, rival)) == standing(first) and item.rank < BY_SEQUENCE
         same = np.array_equal(rival.values, track.values, equal_nan=True)
         if tied and item.file != best.file and not same:
-            raise Rejection(item.file, f"{best.file} gives another {name} track: remove one of them")
+            raise _Rejection(
+                item.file, f"{best.file} gives another {name} track: remove one of them"
+            )
     return first
 
 
@@ -119,5 +158,5 @@ def _preference(track: Track) -> int:
 def _agreed(column: str, tables: list[Evidence]) -> str | None:
     given: dict[str, str] = {v: e.file for e in tables if (v := getattr(e.reading, column))}
     if len(given) > 1:
-        raise Rejection(max(given.values()), f"its {column} is both {' and '.join(sorted(given))}")
+        raise _Rejection(max(given.values()), f"its {column} is both {' and '.join(sorted(given))}")
     return next(iter(given), None)

@@ -1,5 +1,6 @@
 """One path to local files and S3: locations, atomic writes, and a run's claim on its output."""
 
+import os
 import re
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def locate(uri: str | Path) -> Location:
     match = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]+)://(.*)", str(uri), re.DOTALL)
     scheme, rest = (match[1].lower(), match[2]) if match else ("file", str(uri))
     if scheme == "file":
-        return LocalLocation(Path(rest).expanduser().absolute())
+        return LocalLocation(Path(os.path.abspath(os.path.expanduser(rest))))
     if scheme not in ("s3", "s3a"):
         raise UserError(f"{scheme}:// is not supported. Use a local path or an s3:// URI.")
     if re.match(r"[^/]*[:@]", rest):

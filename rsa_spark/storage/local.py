@@ -1,7 +1,10 @@
 """Files on a local or mounted disk."""
 
+import glob
+import hashlib
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +26,12 @@ class LocalLocation(Location):
         return LocalLocation(self.path / name)
 
     def stat(self) -> File | None:
-        return File(self, self.path.stat().st_size) if self.path.is_file() else None
+        try:
+            status = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        is_file = stat.S_ISREG(status.st_mode)
+        return File(self, status.st_size, str(status.st_mtime_ns)) if is_file else None
 
     def files(self) -> Iterator[File]:
         if not self.path.is_dir():
@@ -33,6 +41,13 @@ class LocalLocation(Location):
             for name in names:
                 if file := LocalLocation(Path(folder, name)).stat():
                     yield file
+
+    def matches(self) -> list[Location]:
+        return [LocalLocation(Path(path)) for path in sorted(glob.glob(str(self), recursive=True))]
+
+    def content_id(self, file: File) -> str:
+        with self.path.open("rb") as stream:
+            return f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
 
     def open(self) -> IO[bytes]:
         return self.path.open("rb")

@@ -3,9 +3,11 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
+
+from rsa_spark.errors import UserError
 
 
 class Location(ABC):
@@ -25,6 +27,10 @@ class Location(ABC):
     @abstractmethod
     def files(self) -> Iterator["File"]:
         """Every file below this folder."""
+
+    @abstractmethod
+    def matches(self) -> list["Location"]:
+        """The files and folders that this names as a glob."""
 
     @abstractmethod
     def open(self) -> IO[bytes]:
@@ -53,6 +59,10 @@ class Location(ABC):
     @abstractmethod
     def delete_folder(self) -> None: ...
 
+    @abstractmethod
+    def content_id(self, file: "File") -> str:
+        """A hash, or a size and ETag."""
+
     def exists(self) -> bool:
         return self.stat() is not None
 
@@ -70,6 +80,9 @@ class Location(ABC):
     def write_json(self, value: Any) -> None:
         self.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
 
+    def holds(self, other: "Location") -> bool:
+        return str(other).startswith(f"{self}/")
+
     def relative_to(self, folder: "Location") -> str:
         return str(self).removeprefix(str(folder)).lstrip("/")
 
@@ -78,4 +91,23 @@ class Location(ABC):
 class File:
     location: Location
     size: int
-    etag: str | None = None
+    stamp: str  # changes with the content: an ETag, or a time of modification
+
+    def content_id(self) -> str:
+        return self.location.content_id(self)
+
+    def read(self, start: int = 0, end: int | None = None) -> bytes:
+        with self.unchanged():
+            return self.location.read(start, end)
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Read in this block: a run must hold nothing but what its identity describes."""
+        try:
+            yield
+        finally:
+            if self.location.stat() != self:
+                raise UserError(
+                    f"{self.location} changed while the job ran, or an executor cannot see it. "
+                    "On a cluster, inputs must be in S3 or in a folder that every machine shares."
+                )

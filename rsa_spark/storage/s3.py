@@ -5,7 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cache
+from glob import has_magic
+from itertools import takewhile
 from typing import IO, Any
 
 import boto3
@@ -61,6 +64,19 @@ class S3Location(Location):
                 for item in page.get("Contents", []):
                     if not item["Key"].endswith("/"):
                         yield File(S3Location(self.bucket, item["Key"]), item["Size"], item["ETag"])
+
+    def matches(self) -> list[Location]:
+        pattern = self.key.split("/")
+        fixed = list(takewhile(lambda part: not has_magic(part), pattern))
+        found = set()
+        for file in S3Location(self.bucket, "/".join(fixed)).files():
+            parts = str(file.location).split("/")[3:]
+            prefixes = (parts[:depth] for depth in range(1, len(parts) + 1))
+            found |= {"/".join(prefix) for prefix in prefixes if _fits(prefix, pattern)}
+        return [S3Location(self.bucket, key) for key in sorted(found)]
+
+    def content_id(self, file: File) -> str:
+        return f"size:{file.size},etag:{file.stamp.strip(chr(34))}"
 
     def open(self) -> IO[bytes]:
         # A managed download retries a dropped connection; a stream held open could not.
@@ -135,3 +151,11 @@ class S3Location(Location):
             ) from None
         except (exceptions.ParamValidationError, exceptions.ProfileNotFound) as error:
             raise UserError(f"{self} cannot be used: {error}") from None
+
+
+def _fits(parts: list[str], pattern: list[str]) -> bool:
+    if not pattern:
+        return not parts
+    if pattern[0] == "**":
+        return any(_fits(parts[skip:], pattern[1:]) for skip in range(len(parts) + 1))
+    return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], pattern[1:])

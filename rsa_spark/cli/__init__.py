@@ -1,0 +1,61 @@
+"""The rsa-spark command. spark-submit's entry points in jobs/ call this same `main`."""
+
+import logging
+import re
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from rsa_spark import __version__
+from rsa_spark.cli import jobs, views
+from rsa_spark.errors import AlreadyDone, UserError, disk_errors_explained
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(jobs.app)
+app.add_typer(views.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"rsa-spark {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Predict how exposed each residue of a protein is, for whole proteomes.
+
+    Start with: rsa-spark score proteome.fasta -o rsa
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exits 0 when done, 2 if the user must change something, and 1 on any other failure."""
+    try:
+        with disk_errors_explained():
+            app(arguments, prog_name="rsa-spark")
+    except AlreadyDone as done:
+        print(done)
+    except UserError as error:
+        print(f"rsa-spark: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception as error:
+        if logging.getLogger("rsa_spark").isEnabledFor(logging.DEBUG):
+            raise
+        print(f"rsa-spark failed: {_cause(error)}", file=sys.stderr)
+        print("Run it again to resume, or add --verbose to see the details.", file=sys.stderr)
+        sys.exit(1)
+    sys.exit(0)
+
+
+def _cause(error: Exception) -> str:
+    """Spark's errors run to hundreds of lines. This is the one that says what went wrong."""
+    lines = f"{type(error).__name__}: {error}".strip().splitlines()
+    causes = [line for line in lines if re.match(r"(: )?[\w.]*(Error|Exception): \S", line.strip())]
+    return (causes or lines)[-1].strip(": ")[:500]

@@ -1,0 +1,210 @@
+"""The commands that run on Spark. Each imports its job late, so that --help is quick."""
+
+from typing import Annotated, Any, Literal
+
+from typer import Context, Option, Typer
+
+from rsa_spark.cli.options import (
+    Embeddings,
+    Folds,
+    InComplex,
+    Inputs,
+    LabelScale,
+    MaxRejects,
+    Out,
+    Overwrite,
+    Recipe,
+    Verbose,
+    Weights,
+)
+from rsa_spark.defaults import DEFAULT_MAX_REJECTS, DEFAULT_SCALE, DEFAULT_THRESHOLD
+from rsa_spark.errors import UserError
+from rsa_spark.pipeline.request import Request
+
+app = Typer()
+
+
+def _request(context: Context) -> Request:
+    """From the options that the commands share."""
+    given: dict[str, Any] = context.params
+    return Request(**{name: given[name] for name in Request.__dataclass_fields__ if name in given})
+
+
+@app.command(epilog="Example: rsa-spark score ecoli.fasta.gz -o s3://bucket/ecoli --model fast")
+def score(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    model: Annotated[
+        str | None,
+        Option(help="A name from `rsa-spark models`, or a folder.", show_default="standard"),
+    ] = None,
+    fallback: Annotated[
+        str | None, Option(help="For proteins that lack what --model needs.")
+    ] = None,
+    previous: Annotated[
+        str | None, Option(help="An earlier table, to copy unchanged proteins.")
+    ] = None,
+    scale: Annotated[str, Option(help="The maxima: a name, or your own table.")] = DEFAULT_SCALE,
+    threshold: Annotated[float, Option(help="Exposed at or above this RSA.")] = DEFAULT_THRESHOLD,
+    partitions: Annotated[int | None, Option(min=1, help="How many parts to write.")] = None,
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    label_scale: LabelScale = None,
+    weights: Weights = None,
+    verbose: Verbose = False,
+) -> None:
+    """Predict every residue's RSA."""
+    from rsa_spark.pipeline import score as job
+
+    options = job.ScoreOptions(model, fallback, previous, scale, threshold, partitions)
+    print(job.score(_request(context), options))
+
+
+@app.command(epilog="Example: rsa-spark ingest proteins.fasta pssm/ ss2/ labels.tsv -o table")
+def ingest(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    label_scale: LabelScale = None,
+    in_complex: InComplex = False,
+    verbose: Verbose = False,
+) -> None:
+    """Parse sequences, tool outputs and labels into a protein table."""
+    from rsa_spark.pipeline import ingest as job
+
+    print(job.ingest(_request(context)))
+
+
+@app.command(epilog="Example: rsa-spark search proteins.fasta -o table --db /data/blast/uniref90")
+def search(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    db: Annotated[str, Option(help="A BLAST protein database, at this path on every executor.")],
+    iterations: Annotated[int, Option(min=2, help="PSI-BLAST's rounds.")] = 3,
+    evalue: Annotated[float, Option(min=1e-180, help="To report and to include a hit.")] = 0.001,
+    timeout: Annotated[float, Option(min=0.001, help="Seconds allowed for each protein.")] = 3600,
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    label_scale: LabelScale = None,
+    verbose: Verbose = False,
+) -> None:
+    """Run PSI-BLAST for every protein, into a protein table."""
+    from rsa_spark.pipeline import search as job
+
+    print(job.search(_request(context), job.Psiblast(db, iterations, evalue, timeout)))
+
+
+@app.command(epilog="Example: rsa-spark features table -o features --recipe predrsa")
+def features(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    recipe: Recipe,
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    label_scale: LabelScale = None,
+    in_complex: InComplex = False,
+    weights: Weights = None,
+    verbose: Verbose = False,
+) -> None:
+    """Write a recipe's features, one row for each residue."""
+    from rsa_spark.pipeline import features as job
+
+    print(job.features(_request(context), recipe))
+
+
+@app.command(epilog="Example: rsa-spark train structures/ -o my-model --recipe fast")
+def train(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    recipe: Recipe,
+    workers: Annotated[
+        int | None, Option(min=1, help="XGBoost's workers.", show_default="one for each task slot")
+    ] = None,
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    label_scale: LabelScale = None,
+    in_complex: InComplex = False,
+    weights: Weights = None,
+    embeddings: Embeddings = None,
+    verbose: Verbose = False,
+) -> None:
+    """Train a model on labelled proteins."""
+    from rsa_spark.pipeline import train as job
+
+    print(job.train(_request(context), recipe, workers))
+
+
+@app.command(epilog="Example: rsa-spark tune table -o search --recipe predrsa --grid window=5,7,9")
+def tune(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    recipe: Recipe,
+    grid: Annotated[
+        list[str] | None,
+        Option(help="KEY=A,B,C or KEY=FIRST:LAST:STEP. Repeat it.", show_default="the recipe's"),
+    ] = None,
+    folds: Folds = 5,
+    metric: Annotated[Literal["pcc", "mae", "rmse"], Option(help="What to choose by.")] = "pcc",
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    label_scale: LabelScale = None,
+    in_complex: InComplex = False,
+    weights: Weights = None,
+    embeddings: Embeddings = None,
+    verbose: Verbose = False,
+) -> None:
+    """Cross-validate a grid of settings, and write the best recipe."""
+    from rsa_spark.pipeline import tune as job
+
+    print(job.tune(_request(context), recipe, grid or (), folds, metric))
+
+
+@app.command(epilog="Example: rsa-spark evaluate test.fasta labels.tsv -o report --model standard")
+def evaluate(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    model: Annotated[str | None, Option(help="A trained model to test.")] = None,
+    recipe: Annotated[str | None, Option(help="A recipe to cross-validate.")] = None,
+    folds: Annotated[int | None, Option(min=2, help="For --recipe.", show_default="5")] = None,
+    scale: Annotated[str | None, Option(help="The maxima.", show_default="the model's")] = None,
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    label_scale: LabelScale = None,
+    in_complex: InComplex = False,
+    weights: Weights = None,
+    embeddings: Embeddings = None,
+    verbose: Verbose = False,
+) -> None:
+    """Measure a model, or cross-validate a recipe, into metrics.json and report.html."""
+    from rsa_spark.pipeline import evaluate as job
+
+    if model and not recipe and not folds:
+        print(job.evaluate_model(_request(context), model, scale))
+    elif recipe and not model:
+        print(job.evaluate_recipe(_request(context), recipe, folds or 5, scale))
+    else:
+        raise UserError("Give either --model, or --recipe with or without --folds.")
+
+
+@app.command(epilog="Example: rsa-spark propensities structures/ -o environments")
+def propensities(
+    context: Context,
+    inputs: Inputs,
+    out: Out,
+    overwrite: Overwrite = False,
+    max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
+    in_complex: InComplex = False,
+    verbose: Verbose = False,
+) -> None:
+    """Learn the table of PredRSA's side-chain environments from structures."""
+    from rsa_spark.pipeline import propensities as job
+
+    print(job.learn_propensities(_request(context)))

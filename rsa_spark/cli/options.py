@@ -1,0 +1,47 @@
+"""Options that several commands take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rsa_spark.console import start_logging
+
+_INPUT, _ENCODER = "Reading the input", "Language model"
+
+Inputs = Annotated[
+    list[str],
+    Argument(metavar="INPUT...", help="Files, folders, globs or protein tables, local or s3://."),
+]
+Out = Annotated[str, Option("--out", "-o", help="The folder to write, local or s3://.")]
+OutFile = Annotated[str, Option("--out", "-o", help="The file to write, local or s3://.")]
+RsaTable = Annotated[str, Argument(metavar="OUT", help="An RSA table that score wrote.")]
+Recipe = Annotated[str, Option(help="A shipped recipe's name, or a TOML file.")]
+Folds = Annotated[int, Option(min=2, help="Folds of the cross-validation.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace an earlier result, once the new one is complete.")
+]
+MaxRejects = Annotated[
+    float,
+    Option(
+        min=0, max=1, help="The share of a proteome that may be rejected.", rich_help_panel=_INPUT
+    ),
+]
+LabelScale = Annotated[
+    str | None, Option(help="The scale of a label table that gives rsa.", rich_help_panel=_INPUT)
+]
+InComplex = Annotated[
+    bool,
+    Option("--in-complex", help="Measure a structure's chains together.", rich_help_panel=_INPUT),
+]
+Weights = Annotated[
+    str | None,
+    Option(help="A folder with ESM-2's weights, in place of a download.", rich_help_panel=_ENCODER),
+]
+Embeddings = Annotated[
+    str | None,
+    Option(help="A folder that keeps embeddings for later jobs.", rich_help_panel=_ENCODER),
+]
+Proteome = Annotated[str | None, Option(help="Which proteome's protein, if several have this id.")]
+Verbose = Annotated[
+    bool, Option("--verbose", callback=start_logging, help="Show Spark's log, and tracebacks.")
+]

@@ -1,0 +1,5 @@
+"""The commands that need no Spark."""
+
+from typer import Typer
+
+app = Typer()

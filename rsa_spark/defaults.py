@@ -1,0 +1,6 @@
+"""Defaults that the command line shows, apart from the modules that are slow to import."""
+
+DEFAULT_MODEL = "standard"
+DEFAULT_SCALE = "tien-theoretical"
+DEFAULT_THRESHOLD = 0.25
+DEFAULT_MAX_REJECTS = 0.05

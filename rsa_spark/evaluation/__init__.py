@@ -1,0 +1,1 @@
+"""How good a model is: predictions beside labels, cross-validation, metrics and the report."""

@@ -1,0 +1,127 @@
+"""Every figure in metrics.json, from an assessment's rows."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsa_spark.accuracy import accuracy, figures, from_sums, named, terms
+from rsa_spark.evaluation.assessment import SHUFFLED, STAGE
+from rsa_spark.protein import Array
+
+Json = dict[str, Any]
+
+RESAMPLES = 2000
+THRESHOLDS = [percent / 100 for percent in range(5, 55, 5)]
+CONFIDENCES = (0.99, 0.98, 0.97, 0.95, 0.9, 0.85, 0.8)
+
+
+def measure(residues: pd.DataFrame) -> Json:
+    rows = residues[residues["observed"].notna()]
+    by_protein = [rows["protein_id"].to_numpy(), rows["proteome"].to_numpy()]
+    sums = pd.DataFrame(terms(rows["observed"], rows["rsa"])).groupby(by_protein).sum()
+    by_confidence = rows.sort_values("confidence", ascending=False, kind="stable")
+    proteins = rows.drop_duplicates(["protein_id", "proteome"])
+    return {
+        **accuracy(rows["observed"], rows["rsa"]),
+        "n_proteins": len(sums),
+        "n_residues": len(rows),
+        "n_seen_in_training": int(proteins["seen"].sum()),
+        "n_in_complex": int(proteins["in_complex"].sum()),
+        **_over_proteins(sums.to_numpy()),
+        "by_stage": {name: accuracy(rows["observed"], own) for name, own in _prefixed(rows, STAGE)},
+        "by_context": {
+            "entry" if in_complex else "alone": accuracy(own["observed"], own["rsa"])
+            for in_complex, own in rows.groupby("in_complex")
+        },
+        "two_state": [_two_state(rows, threshold) for threshold in THRESHOLDS],
+        "by_amino_acid": {str(letter): _means(own) for letter, own in rows.groupby("residue")},
+        "interval": {
+            **_share(rows, rows),
+            "by_third": _slices(rows.sort_values("rsa", kind="stable"), 3),
+        },
+        "confidence": {
+            "by_tenth": _slices(by_confidence, 10),
+            "top_quarter": _slices(by_confidence, 4)[0],
+            "above": [
+                {"confidence": floor, **_share(own, rows)}
+                for floor in CONFIDENCES
+                if len(own := rows[rows["confidence"] > floor])
+            ],
+        },
+        "importance": _importance(rows),
+        "proteins": [
+            {"protein_id": name, "proteome": proteome, "n_residues": int(own[0]), **from_sums(own)}
+            for (name, proteome), own in zip(sums.index, sums.to_numpy(), strict=True)
+        ],
+    }
+
+
+def _over_proteins(sums: Array) -> Json:
+    """Residues of one protein err together, so it is proteins that are resampled."""
+    each, random = figures(sums), np.random.default_rng(0)
+    pooled, means = [], []
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # undefined PCCs
+        for _ in range(RESAMPLES):
+            drawn = random.integers(len(sums), size=len(sums))
+            pooled.append(figures(sums[drawn].sum(axis=0)))
+            means.append(np.nanmean(each[drawn], axis=0))
+        low_high = [named(np.nanpercentile(s, [2.5, 97.5], axis=0).T) for s in (pooled, means)]
+        mean = named(np.nanmean(each, axis=0))
+    return {"ci95": low_high[0], "per_protein": {**mean, "ci95": low_high[1]}}
+
+
+def _two_state(rows: pd.DataFrame, threshold: float) -> Json:
+    truth, call = rows["observed"].to_numpy() >= threshold, rows["rsa"].to_numpy() >= threshold
+    tn, fp, fn, tp = np.bincount(2 * truth + call, minlength=4).tolist()
+    spread = math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
+    return {
+        "threshold": threshold,
+        "exposed_share": (tp + fn) / len(rows),
+        "accuracy": (tp + tn) / len(rows),
+        "mcc": (tp * tn - fp * fn) / spread if spread else 0.0,
+    }
+
+
+def _means(rows: pd.DataFrame) -> Json:
+    return {
+        "n_residues": len(rows),
+        "mean_observed": _mean(rows["observed"]),
+        "mean_predicted": _mean(rows["rsa"]),
+        **accuracy(rows["observed"], rows["rsa"]),
+    }
+
+
+def _share(rows: pd.DataFrame, whole: pd.DataFrame) -> Json:
+    return {
+        "share": len(rows) / len(whole),
+        "mean_confidence": _mean(rows["confidence"]),
+        "mae": _mean(abs(rows["observed"] - rows["rsa"])),
+        "coverage": _mean(rows["observed"].between(rows["rsa_low"], rows["rsa_high"])),
+        "mean_width": _mean(rows["rsa_high"] - rows["rsa_low"]),
+    }
+
+
+def _slices(rows: pd.DataFrame, count: int) -> list[Json]:
+    pieces = np.array_split(np.arange(len(rows)), min(count, len(rows)))
+    return [_share(rows.iloc[piece], rows) for piece in pieces]
+
+
+def _importance(rows: pd.DataFrame) -> dict[str, float]:
+    """How much MAE rises when a group of features is shuffled among the residues."""
+    error = abs(rows["observed"] - rows["rsa"])
+    rises = {
+        n: (abs(rows["observed"] - own) - error).dropna() for n, own in _prefixed(rows, SHUFFLED)
+    }
+    means = {name: _mean(rise) for name, rise in rises.items() if len(rise)}
+    return dict(sorted(means.items(), key=lambda pair: -pair[1]))
+
+
+def _prefixed(rows: pd.DataFrame, prefix: str) -> list[tuple[str, Any]]:
+    return [(n.removeprefix(prefix), rows[n]) for n in rows.columns if n.startswith(prefix)]
+
+
+def _mean(values: Any) -> float:
+    return float(np.mean(np.asarray(values), dtype=float))

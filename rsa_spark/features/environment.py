@@ -1,0 +1,66 @@
+"""PredRSA's side-chain environment.
+
+A residue's class is defined by its RSA, so its true class must never be a feature. The feature
+is its amino acid's propensity for each class, learned from training structures.
+"""
+
+import json
+from importlib.resources import files
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from rsa_spark.defaults import DEFAULT_SCALE
+from rsa_spark.features.block import Block
+from rsa_spark.protein import AMINO_ACIDS, POLAR, UNKNOWN, Array, Protein
+from rsa_spark.scales import load_scale
+
+CLASSES = ("B1", "B2", "B3", "P1", "P2", "E")
+Propensities = dict[str, list[float]]
+
+
+def environment_classes(rsa: Array, polar: Array) -> Array:
+    """Each residue's index in CLASSES (Bowie, Lüthy and Eisenberg 1991)."""
+    buried, partly = np.digitize(polar, [0.45, 0.58]), 3 + (polar >= 0.67)
+    return np.select([rsa < 0.09, rsa < 0.36], [buried, partly], 5)
+
+
+def count_classes(protein: Protein) -> Array:
+    """(amino acid, class) counts, for a protein that has a structure."""
+    rsa = load_scale(DEFAULT_SCALE).rsa(protein.asa, protein.codes)
+    polar = protein.tracks[POLAR].values[:, 0]
+    seen = np.isfinite(rsa + polar)
+    counts = np.zeros((UNKNOWN, len(CLASSES)), int)
+    np.add.at(counts, (protein.codes[seen], environment_classes(rsa[seen], polar[seen])), 1)
+    return counts
+
+
+def propensities(counts: Array) -> Propensities:
+    """The share of each amino acid that is in each class, with one pseudocount."""
+    shares = (counts + 1) / (counts + 1).sum(axis=1, keepdims=True)
+    return dict(zip(AMINO_ACIDS, shares.round(4).tolist(), strict=True))
+
+
+def _shipped() -> Propensities:
+    return dict(json.loads((files("rsa_spark") / "models" / "propensities.json").read_bytes()))
+
+
+class Environment(Block):
+    block: Literal["environment"]
+    # Saved with a model, which therefore outlives any change to the shipped table.
+    propensities: Propensities = Field(default_factory=_shipped)
+
+    @field_validator("propensities")
+    @classmethod
+    def _complete(cls, table: Propensities) -> Propensities:
+        if any(len(table.get(letter, ())) != len(CLASSES) for letter in AMINO_ACIDS):
+            raise ValueError(f"give each of the 20 amino acids a share for {', '.join(CLASSES)}")
+        return table
+
+    def names(self) -> list[str]:
+        return [f"environment_{name}" for name in CLASSES]
+
+    def values(self, protein: Protein) -> Array:
+        table = np.array([self.propensities[letter] for letter in AMINO_ACIDS], np.float32)
+        return np.asarray(np.vstack([table, table.mean(axis=0)])[protein.codes])

@@ -1,0 +1,65 @@
+"""An A3M alignment from HHblits or ColabFold, as a profile of its first sequence."""
+
+import re
+import string
+
+import numpy as np
+
+from rsa_spark.errors import FormatError
+from rsa_spark.formats.pseudocounts import profile_values
+from rsa_spark.formats.reading import Reading
+from rsa_spark.protein import MAX_LENGTH, PROFILE, UNKNOWN, Array, Track, residue_codes
+
+_MATCH_COLUMNS_ONLY = str.maketrans("", "", string.ascii_lowercase + ".\0" + string.whitespace)
+_ANNOTATIONS = ("ss_pred", "ss_conf", "ss_dssp", "sa_dssp", "aa_dssp", "aa_pred")
+_SYMBOLS = UNKNOWN + 1  # a gap counts as X
+
+
+def read_a3m(text: str) -> list[Reading]:
+    rows = list(dict.fromkeys(parse_rows(text)))  # ColabFold repeats the query
+    alignment = residue_codes("".join(rows)).reshape(len(rows), -1)
+    in_query = np.array([letter != "-" for letter in rows[0]])
+    columns = np.ascontiguousarray(alignment.T[in_query])
+    weights = _sequence_weights(columns)
+    counts = np.array([np.bincount(column, weights, _SYMBOLS)[:UNKNOWN] for column in columns])
+    # PSI-BLAST's measure of depth: the mean number of kinds of residue in a column.
+    variety = np.full(len(columns), (counts > 0).sum(axis=1).mean())
+    values = profile_values(counts, variety, columns[:, 0])
+    return [Reading(rows[0].replace("-", ""), {PROFILE: Track(values, "a3m")})]
+
+
+def parse_rows(text: str) -> list[str]:
+    """Each sequence's match columns."""
+    preamble, *records = re.split(r"^\0*>", text, flags=re.MULTILINE)
+    if re.match(r"#\d+,", preamble):
+        raise FormatError("it aligns a complex of several chains: give one alignment for each")
+    rows: list[str] = []
+    for number, record in enumerate(records, 1):
+        header, _, body = record.partition("\n")
+        if header.startswith(_ANNOTATIONS) or header.rstrip().endswith("_consensus"):
+            continue
+        row = body.translate(_MATCH_COLUMNS_ONLY)
+        if odd := re.search(r"[^A-Z*-]", row):
+            raise FormatError(f"record {number} holds {odd[0]!r}, which is not an amino acid")
+        if rows and len(row) != len(rows[0]):
+            raise FormatError(
+                f"record {number} has {len(row)} match columns and the query has {len(rows[0])}: "
+                "the file is cut short or a line is missing or doubled"
+            )
+        rows.append(row)
+    if not rows or not rows[0].strip("-"):
+        raise FormatError("it is not an A3M alignment: it has no query sequence")
+    if len(rows[0]) > MAX_LENGTH + 1:
+        raise FormatError(f"it is longer than the limit of {MAX_LENGTH:,} residues")
+    return rows
+
+
+def _sequence_weights(columns: Array) -> Array:
+    """Henikoff and Henikoff's (1994), averaged over the columns that a sequence covers."""
+    weights, covered = np.zeros(columns.shape[1]), np.zeros(columns.shape[1])
+    for column in columns:
+        counts = np.bincount(column, minlength=_SYMBOLS)[:UNKNOWN]
+        shares = 1 / np.maximum(counts * np.count_nonzero(counts), 1)
+        weights += np.append(shares, 0)[column]
+        covered += column != UNKNOWN
+    return np.asarray(weights / np.maximum(covered, 1))

@@ -1,0 +1,35 @@
+"""Amino-acid frequencies -> the scores that PSI-BLAST would give them (Altschul et al. 1997)."""
+
+from functools import cache
+
+import numpy as np
+
+from rsa_spark.protein import AMINO_ACIDS, BACKGROUND, UNKNOWN, Array
+
+_PSEUDOCOUNTS = 10
+_BLOSUM62_LAMBDA = 0.3176
+
+
+def profile_values(frequencies: Array, variety: Array, codes: Array) -> Array:
+    """A profile track. `variety` is each column's number of independent observations."""
+    # A column with nothing in it is scored like an X in a PSSM: -1 everywhere.
+    total = frequencies.sum(axis=1, keepdims=True)
+    observed = np.where(total > 0, frequencies / np.maximum(total, 1e-9), BACKGROUND)
+    expected = np.einsum("ra,ab->rb", observed, _substitutions())
+    evidence = np.maximum(variety - 1, 0)[:, None]
+    mixed = (evidence * observed + _PSEUDOCOUNTS * expected) / (evidence + _PSEUDOCOUNTS)
+    bits = np.log2(mixed / BACKGROUND)
+    scores = np.where((codes == UNKNOWN)[:, None] | (total == 0), -1, np.round(2 * bits))
+    information = np.round((mixed * bits).sum(axis=1), 2)
+    return np.column_stack([scores, information]).astype(np.float32)
+
+
+@cache
+def _substitutions() -> Array:
+    """Row a: how often BLOSUM62 expects each amino acid opposite a."""
+    from biotite.sequence.align import SubstitutionMatrix  # slow to import
+
+    blosum = SubstitutionMatrix.dict_from_db("BLOSUM62")
+    scores = np.array([[blosum[a, b] for b in AMINO_ACIDS] for a in AMINO_ACIDS])
+    odds = BACKGROUND * np.exp(_BLOSUM62_LAMBDA * scores)
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))

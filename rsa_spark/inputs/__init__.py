@@ -1,0 +1,1 @@
+"""From a job's INPUT arguments to records and evidence."""

@@ -1,0 +1,22 @@
+"""An input file: one that will be read, or one that is passed over."""
+
+from dataclasses import dataclass
+
+from rsa_spark.storage import File
+
+PROTEINS = "proteins"  # the kind of a protein table's part
+
+
+@dataclass(frozen=True)
+class Source:
+    file: File
+    kind: str
+    name: str = ""  # of the proteome, or of the protein
+    round: int = 0
+    named_by_user: bool = False
+
+
+@dataclass(frozen=True, order=True)
+class Skipped:
+    source: str
+    reason: str

@@ -1,0 +1,1 @@
+"""Recipes, the one engine that trains and runs them, and saved models."""

@@ -1,0 +1,151 @@
+"""A recipe: stages of feature blocks and a learner, and a way to estimate the error."""
+
+import tomllib
+from collections import Counter
+from functools import cached_property
+from importlib.resources import files
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from rsa_spark.defaults import DEFAULT_SCALE
+from rsa_spark.encoder.spec import EncoderSpec
+from rsa_spark.errors import UserError, unknown_name
+from rsa_spark.features import AnyBlock, Block, Esm, StageOutput
+from rsa_spark.formats.text import read_text
+from rsa_spark.learners import AnyLearner
+from rsa_spark.learners.selection import Selection
+from rsa_spark.learners.trees import Trees
+from rsa_spark.scales import Scale
+from rsa_spark.settings import Settings
+from rsa_spark.storage import locate
+
+ERROR_STAGE = "error"
+_SHIPPED = files("rsa_spark") / "recipes"
+
+
+class Stage(Settings):
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    features: tuple[AnyBlock, ...] = Field(min_length=1)
+    selection: Selection = Selection()
+    learner: AnyLearner
+
+    @property
+    def column_names(self) -> list[str]:
+        return [name for block in self.features for name in block.column_names]
+
+    @model_validator(mode="after")
+    def _no_column_twice(self) -> Self:
+        if twice := [name for name, count in Counter(self.column_names).items() if count > 1]:
+            raise ValueError(f"two of its blocks give the column {twice[0]}")
+        return self
+
+
+class LearnedError(Settings):
+    """Trees that predict the size of the last stage's out-of-fold error."""
+
+    kind: Literal["learned"] = "learned"
+    # By default the last stage's features. Its output is added to whichever they are.
+    features: tuple[AnyBlock, ...] | None = None
+    learner: Trees = Trees(kind="trees", trees=80, depth=5, learning_rate=0.1, loss="squared")
+
+
+class Agreement(Settings):
+    """Chen's confidence: 1 minus the distance between the last stage and another."""
+
+    kind: Literal["agreement"]
+    second_opinion: str
+
+
+class Recipe(Settings):
+    description: str = ""
+    scale: str = DEFAULT_SCALE
+    seed: int = Field(0, ge=0, lt=2**30)
+    # Later stages learn from out-of-fold outputs. With 1, as in Chen's paper, from in-sample ones.
+    folds: int = Field(3, ge=1, le=20)
+    held_out: float = Field(0.1, gt=0, le=0.5)  # of the isolated chains, to calibrate on
+    optional: tuple[Literal["profile", "secondary_structure", "disorder"], ...] = ()
+    stages: tuple[Stage, ...] = Field(min_length=1)
+    uncertainty: Annotated[LearnedError | Agreement, Field(discriminator="kind")] = LearnedError()
+    grid: dict[str, list[Any] | str] = Field(default_factory=dict)  # what `tune` tries
+
+    @cached_property
+    def error_stage(self) -> Stage | None:
+        if isinstance(self.uncertainty, Agreement):
+            return None
+        last, wanted = self.stages[-1], self.uncertainty
+        output = [
+            StageOutput(block="stage", of=last.name, window=5),
+            StageOutput(block="stage", of=last.name, surroundings=True),
+        ]
+        features = last.features if wanted.features is None else wanted.features
+        return Stage(name=ERROR_STAGE, features=(*output, *features), learner=wanted.learner)
+
+    @property
+    def all_stages(self) -> list[Stage]:
+        return [*self.stages, *([self.error_stage] if self.error_stage else [])]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Each block that reads the protein, once."""
+        every = (block for stage in self.all_stages for block in stage.features)
+        return list({b.key: b for b in every if not isinstance(b, StageOutput)}.values())
+
+    @property
+    def encoders(self) -> list[EncoderSpec]:
+        return [block.spec for block in self.blocks if isinstance(block, Esm)]
+
+    @property
+    def tracks(self) -> list[str]:
+        return list(dict.fromkeys(block.track for block in self.blocks if block.track))
+
+    def identity(self, scale: Scale) -> dict[str, Any]:
+        """What a run's result depends on."""
+        settings = self.model_dump(mode="json", exclude={"grid", "scale"})
+        return {"recipe": settings, "scale": scale.name, "maxima": scale.maxima}
+
+    @model_validator(mode="after")
+    def _stages_connect(self) -> Self:
+        earlier: list[str] = []
+        for stage in self.all_stages:
+            if stage.name in earlier:
+                raise ValueError(f"the stage name {stage.name!r} is taken")
+            for block in stage.features:
+                if isinstance(block, StageOutput) and block.of not in earlier:
+                    raise ValueError(f"{stage.name} reads {block.of!r}, which is no earlier stage")
+            earlier.append(stage.name)
+        wanted = self.uncertainty
+        if isinstance(wanted, Agreement) and wanted.second_opinion not in earlier[:-1]:
+            raise ValueError(f"the second opinion {wanted.second_opinion!r} is no earlier stage")
+        return self
+
+
+def recipe_names() -> list[str]:
+    return sorted(file.name.removesuffix(".toml") for file in _SHIPPED.iterdir())
+
+
+def load_recipe(name: str) -> Recipe:
+    """A shipped recipe by its name, or a TOML file."""
+    if name in recipe_names():
+        text = (_SHIPPED / f"{name}.toml").read_text(encoding="utf-8")
+    elif file := locate(name).stat():
+        text = read_text(file)
+    else:
+        raise unknown_name("recipe or file", name, recipe_names())
+    try:
+        return parse_recipe(tomllib.loads(text), name)
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"The recipe {name} is not valid TOML: {error}") from None
+
+
+def parse_recipe(settings: dict[str, Any], name: str) -> Recipe:
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        faults = [
+            f"\n  {'.'.join(map(str, fault['loc'])) or 'stages'}: {fault['msg']}"
+            for fault in error.errors()
+            # When all of a list's items are at fault, pydantic also calls the list too short.
+            if fault["type"] != "too_short" or not fault["input"]
+        ]
+        raise UserError(f"The recipe {name} cannot be used:{''.join(faults)}") from None

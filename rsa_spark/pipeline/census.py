@@ -1,0 +1,85 @@
+"""What a job's proteins amount to, and whether so many are rejected that the input is wrong."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rsa_spark.errors import UserError
+from rsa_spark.inputs.source import Skipped
+from rsa_spark.pipeline.plan import bucket
+from rsa_spark.protein import Protein, Reject
+
+_ALWAYS_TOLERATED = 10
+
+
+@dataclass(frozen=True)
+class Admission:
+    """What a job asks of each protein."""
+
+    lack: Callable[[Protein], str | None] = lambda protein: None  # why it cannot be taken
+    cost: Callable[[Protein], float] = len
+    notes: Callable[[Protein], Iterable[str]] = lambda protein: ()  # counted, and reported
+
+    def apply(self, record: Protein | Reject) -> Protein | Reject:
+        if isinstance(record, Protein) and (reason := self.lack(record)):
+            return Reject(record.id, record.source, reason, record.proteome)
+        return record
+
+
+@dataclass
+class Census:
+    proteins: Counter[str] = field(default_factory=Counter)  # by proteome
+    residues: Counter[int] = field(default_factory=Counter)  # by bucket
+    costs: Counter[int] = field(default_factory=Counter)  # by bucket; whole, so sums are exact
+    tracks: Counter[str] = field(default_factory=Counter)
+    notes: Counter[str] = field(default_factory=Counter)
+    rejects: list[Reject] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, records: Iterable[Protein | Reject], admission: Admission) -> "Census":
+        census = cls()
+        for record in records:
+            if isinstance(record, Reject):
+                census.rejects.append(record)
+                continue
+            own = bucket(record)
+            census.proteins[record.proteome] += 1
+            census.residues[own] += len(record)
+            census.costs[own] += 1 + int(admission.cost(record))
+            census.tracks.update(record.tracks.keys())
+            census.notes.update(admission.notes(record))
+        return census
+
+    def merged(self, other: "Census") -> "Census":
+        for name in ("proteins", "residues", "costs", "tracks", "notes"):
+            getattr(self, name).update(getattr(other, name))
+        self.rejects += other.rejects
+        return self
+
+    def check(self, max_rejects: float, skipped: Sequence[Skipped]) -> None:
+        if not self.proteins and not self.rejects:
+            causes = "".join(f"\n  {item.source}: {item.reason}" for item in skipped[:3])
+            raise UserError(f"The input holds no proteins. Give a FASTA file.{causes}")
+        sizes = self.proteins + Counter(reject.proteome for reject in self.rejects)
+        # Files of one protein each are judged together.
+        pools = {name: name if size > 1 else "" for name, size in sizes.items()}
+        totals: Counter[str] = Counter()
+        rejected: dict[str, list[Reject]] = {}
+        for name, size in sizes.items():
+            totals[pools[name]] += size
+        for reject in sorted(self.rejects):
+            rejected.setdefault(pools[reject.proteome], []).append(reject)
+        for pool, rejects in rejected.items():
+            count, total = len(rejects), totals[pool]
+            too_many = count > max_rejects * total and count > min(_ALWAYS_TOLERATED, total / 2)
+            if too_many or not self.proteins:
+                raise UserError(_refusal(pool or "the input", rejects, total))
+
+
+def _refusal(name: str, rejects: list[Reject], total: int) -> str:
+    examples = "".join(f"\n  {r.id} ({r.source}): {r.reason}" for r in rejects[:3])
+    advice = "\nMend the input, or raise --max-rejects to go on without them."
+    return (
+        f"{len(rejects):,} of the {total:,} proteins in {name} cannot be used:{examples}"
+        f"{advice if len(rejects) < total else ''}"
+    )

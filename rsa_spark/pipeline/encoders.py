@@ -1,0 +1,37 @@
+"""The driver gets an encoder once and hands it to the executors, which may have no internet."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyspark import SparkFiles
+from pyspark.sql import SparkSession
+
+from rsa_spark.encoder.runtime import load_encoder
+from rsa_spark.encoder.spec import EncoderSpec
+from rsa_spark.encoder.weights import cached_graph, graph_files
+from rsa_spark.pipeline.session import is_local
+
+
+@dataclass(frozen=True)
+class Encoders:
+    graphs: dict[EncoderSpec, Path]
+    sent: bool = False
+
+    @classmethod
+    def fetch(cls, specs: Iterable[EncoderSpec], weights: str | None) -> "Encoders":
+        return cls({spec: cached_graph(spec, weights) for spec in specs})
+
+    def send(self, spark: SparkSession) -> "Encoders":
+        if is_local(spark):
+            return self
+        for spec, graph in self.graphs.items():
+            for file in graph_files(spec, graph.parent):
+                spark.sparkContext.addFile(str(file))
+        return Encoders(self.graphs, sent=True)
+
+    def load(self) -> None:
+        """Call it in a task, before any embedding."""
+        for spec, graph in self.graphs.items():
+            # The real path: Spark may link the files, and ONNX Runtime follows no link to weights.
+            load_encoder(spec, Path(SparkFiles.get(graph.name)).resolve() if self.sent else graph)

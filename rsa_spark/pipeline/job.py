@@ -1,0 +1,164 @@
+"""The course that every job takes: list, check, gather, count, claim, work, publish."""
+
+import logging
+import platform
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+
+from pyspark import RDD, StorageLevel
+from pyspark.sql import SparkSession
+
+from rsa_spark import __version__
+from rsa_spark.console import counted, duration
+from rsa_spark.encoder.spec import EncoderSpec
+from rsa_spark.errors import UserError
+from rsa_spark.inputs.evidence import LabelOptions
+from rsa_spark.inputs.listing import Inputs, list_inputs
+from rsa_spark.inputs.source import Skipped
+from rsa_spark.pipeline.census import Admission, Census
+from rsa_spark.pipeline.encoders import Encoders
+from rsa_spark.pipeline.gather import Record, gather
+from rsa_spark.pipeline.plan import Plan
+from rsa_spark.pipeline.request import Request
+from rsa_spark.pipeline.session import executor_errors_raised, spark_session
+from rsa_spark.protein import Protein
+from rsa_spark.scales import load_scale
+from rsa_spark.storage import locate
+from rsa_spark.storage.manifest import Format, Json
+from rsa_spark.storage.output import Output
+from rsa_spark.tables.text import tsv
+
+log = logging.getLogger(__name__)
+
+_LIBRARIES = ("numpy", "pandas", "pyarrow", "xgboost", "xgboost-cpu", "onnxruntime", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Job:
+    """Its inputs are read, and its output has not been touched."""
+
+    request: Request
+    inputs: Inputs
+    output: Output
+    spark: SparkSession
+    encoders: Encoders
+    records: "RDD[Record]"
+    skipped: list[Skipped]
+    started: float
+
+    @contextmanager
+    def run(self, admission: Admission, parts: Callable[[Census], int]) -> Iterator["Run"]:
+        """Refuses a wrong input, and only then claims the output."""
+        admitted = self.records.map(admission.apply)
+        counts = admitted.mapPartitions(lambda records: [Census.of(records, admission)])
+        census = counts.treeReduce(Census.merged)
+        census.check(self.request.max_rejects, self.skipped)
+        for note, count in census.notes.items():
+            log.info("%s: %s.", counted(count, "protein"), note)
+        proteins = admitted.flatMap(lambda record: [record] if isinstance(record, Protein) else [])
+        with self.output.claim(parts(census)) as planned, executor_errors_raised():
+            plan = Plan.balanced(census.costs, planned, self.output.run_id)
+            yield Run(self, proteins, census, plan, time.time())
+
+
+@dataclass(frozen=True)
+class Run:
+    """A job that holds its output."""
+
+    job: Job
+    proteins: "RDD[Protein]"
+    census: Census
+    plan: Plan
+    started: float
+
+    def publish(self, staged: Sequence[str], files: Mapping[str, bytes], record: Json) -> str:
+        """Publishes files that tasks staged and files given here. Returns a summary."""
+        job, census, now = self.job, self.census, time.time()
+        rejects = [(r.id, r.source, r.reason) for r in sorted(census.rejects)]
+        files = {
+            **files,
+            "_rejects.tsv": tsv([("protein_id", "source", "reason"), *rejects]),
+            "_skipped.tsv": tsv(
+                [("source", "reason"), *((s.source, s.reason) for s in job.skipped)]
+            ),
+        }
+        for name, data in files.items():
+            job.output.staged(name).write(data)
+        counts = {
+            "proteins": census.proteins.total(),
+            "residues": census.residues.total(),
+            "rejects": len(rejects),
+            "skipped": len(job.skipped),
+        }
+        timings = {
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+            "reading_seconds": round(self.started - job.started, 1),
+            "working_seconds": round(now - self.started, 1),
+        }
+        common = {
+            "inputs": job.inputs.described,
+            "settings": {**job.output.identity, "max_rejects": job.request.max_rejects},
+            "versions": {**_versions(), "spark": job.spark.version},
+            "counts": counts,
+            "tracks": census.tracks,
+            "notes": census.notes,
+            "timings": timings,
+        }
+        job.output.publish([*staged, *files], {**common, **record})
+        return _summary(counts, now - job.started, job.output)
+
+
+@contextmanager
+def start_job(
+    name: str,
+    request: Request,
+    result: Format,
+    settings: Json,
+    encoders: Sequence[EncoderSpec] = (),
+    check_inputs: Callable[[Inputs], None] = lambda inputs: None,
+) -> Iterator[Job]:
+    """`settings` is all that decides the result, besides the inputs."""
+    started = time.time()
+    if not request.out:
+        raise UserError("The output's name is empty.")
+    label_scale = load_scale(request.label_scale) if request.label_scale else None
+    inputs = list_inputs(request.inputs, locate(request.out))
+    check_inputs(inputs)
+    identity = {
+        "job": name,
+        "inputs": inputs.digest,
+        "label_scale": label_scale and label_scale.model_dump(),
+        "in_complex": request.in_complex,
+        **settings,
+    }
+    output = Output(locate(request.out), result, identity, request.overwrite)
+    output.check()
+    fetched = Encoders.fetch(encoders, request.weights)
+    with spark_session(name) as spark:
+        options = LabelOptions(label_scale, request.in_complex)
+        records, skipped = gather(spark.sparkContext, inputs, options)
+        records.persist(StorageLevel.DISK_ONLY)
+        yield Job(request, inputs, output, spark, fetched.send(spark), records, skipped, started)
+        records.unpersist()
+
+
+def _versions() -> dict[str, str]:
+    libraries = {n: found.version for n in _LIBRARIES for found in metadata.distributions(name=n)}
+    return {"rsa-spark": __version__, "python": platform.python_version(), **libraries}
+
+
+def _summary(counts: dict[str, int], seconds: float, output: Output) -> str:
+    done = f"{counted(counts['proteins'], 'protein')}, {counted(counts['residues'], 'residue')}"
+    lines = [f"Wrote {output.folder}: {done}, in {duration(seconds)}."]
+    if counts["rejects"]:
+        lines.append(f"Rejected {counted(counts['rejects'], 'protein')}: see _rejects.tsv.")
+    if counts["skipped"]:
+        lines.append(
+            f"Passed over {counted(counts['skipped'], 'input')} with no matching protein or "
+            "no known format: see _skipped.tsv."
+        )
+    return "\n".join(lines)

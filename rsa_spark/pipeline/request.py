@@ -1,0 +1,18 @@
+"""What every job is asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rsa_spark.defaults import DEFAULT_MAX_REJECTS
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Sequence[str]
+    out: str
+    overwrite: bool = False
+    max_rejects: float = DEFAULT_MAX_REJECTS
+    label_scale: str | None = None
+    in_complex: bool = False
+    weights: str | None = None
+    embeddings: str | None = None

@@ -1,0 +1,153 @@
+"""score: proteins -> an RSA table."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pyspark import Broadcast
+
+from rsa_spark.console import duration
+from rsa_spark.defaults import DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
+from rsa_spark.errors import UserError
+from rsa_spark.formats.kinds import PROFILE_KINDS
+from rsa_spark.inputs.listing import Inputs
+from rsa_spark.model.cost import scoring_seconds
+from rsa_spark.model.scorer import Scorer
+from rsa_spark.pipeline.census import Admission, Census
+from rsa_spark.pipeline.job import Job, start_job
+from rsa_spark.pipeline.request import Request
+from rsa_spark.pipeline.session import task_slots
+from rsa_spark.pipeline.tasks import run_parts
+from rsa_spark.protein import PROFILE, Array, Protein, Reject
+from rsa_spark.storage import locate
+from rsa_spark.storage.manifest import RSA_TABLE, Json, Table, open_table
+from rsa_spark.tables.rsa import SUMMARY_COLUMNS, read_values, write_part
+from rsa_spark.tables.text import tsv
+
+log = logging.getLogger(__name__)
+
+_PART_SECONDS, _PART_RESIDUES = 60, 1_000_000
+_LONG_SECONDS = 300
+_MICROSECONDS = 1e6
+_FASTER = {"accurate": "standard", "standard": "light", "light": "fast"}
+
+
+@dataclass(frozen=True)
+class ScoreOptions:
+    model: str | None = None
+    fallback: str | None = None
+    previous: str | None = None
+    scale: str = DEFAULT_SCALE
+    threshold: float = DEFAULT_THRESHOLD
+    partitions: int | None = None
+
+
+def score(request: Request, options: ScoreOptions) -> str:
+    names = [options.model or DEFAULT_MODEL, *([options.fallback] if options.fallback else [])]
+    scorer = Scorer.load(names, options.scale, options.threshold)
+    previous = _open_previous(options.previous, request.out) if options.previous else None
+    check = partial(_refuse_ignored_profiles, options.model)
+    with start_job("score", request, RSA_TABLE, _settings(scorer), scorer.encoders, check) as job:
+        # A worker loads a broadcast once, and keeps it between tasks.
+        shared, output = job.spark.sparkContext.broadcast(scorer), job.output
+
+        def write(name: str, proteins: list[Protein]) -> bytes:
+            own = shared.value
+            scored = own.score(proteins)
+            write_part(scored, own.threshold, own.scale.name, output.staged(name))
+            return tsv(item.summary(own.threshold) for item in scored)
+
+        if previous:
+            job = _with_previous_values(job, previous, shared)
+        parts = partial(_parts, job, scorer, options.partitions)
+        with job.run(_admission(shared), parts) as run:
+            summaries = run_parts(run, write)
+            with output.staged("_proteins.tsv").writer() as stream:
+                stream.write(tsv([SUMMARY_COLUMNS]))
+                stream.writelines(summary.read() for summary in summaries)
+            record = {"model_fingerprint": scorer.models[0].fingerprint, "scale": scorer.scale.name}
+            summary = run.publish([*run.plan.names, "_proteins.tsv"], {}, record)
+    return f"{summary}\nModel: {scorer.models[0].name}. Scale: {scorer.scale.name}."
+
+
+def _settings(scorer: Scorer) -> Json:
+    described = [f"{model.name} {model.fingerprint}" for model in scorer.models]
+    return {
+        "model": described[0],
+        "fallback": described[1] if described[1:] else None,
+        "scale": scorer.scale.name,
+        "maxima": scorer.scale.maxima,
+        "threshold": scorer.threshold,
+    }
+
+
+def _admission(shared: "Broadcast[Scorer]") -> Admission:
+    def is_reused(protein: Protein) -> bool:
+        return bool(protein.stored)
+
+    def lack(protein: Protein) -> str | None:
+        reason = shared.value.lack(protein)
+        return reason and f"{reason} (--fallback names a model for such proteins)"
+
+    def cost(protein: Protein) -> float:
+        recipe = shared.value.model_for(protein).recipe
+        seconds = scoring_seconds(recipe, len(protein))
+        return len(protein) if is_reused(protein) else _MICROSECONDS * seconds
+
+    def notes(protein: Protein) -> Iterator[str]:
+        model = shared.value.model_for(protein)
+        yield from model.needs.notes(protein)
+        if model is not shared.value.models[0]:
+            yield f"scored by the fallback, {model.name}"
+        if is_reused(protein):
+            yield "unchanged, and copied from the previous table"
+
+    return Admission(lack, cost, notes)
+
+
+def _parts(job: Job, scorer: Scorer, asked: int | None, census: Census) -> int:
+    slots, seconds = max(task_slots(job.spark), 1), census.costs.total() / _MICROSECONDS
+    if seconds / slots > _LONG_SECONDS:
+        faster = _FASTER.get(scorer.models[0].name)
+        advice = f" --model {faster} is quicker, and less accurate." if faster else ""
+        log.info(
+            "This will take roughly %s on %d cores.%s", duration(seconds / slots), slots, advice
+        )
+    needed = max(seconds / _PART_SECONDS, census.residues.total() / _PART_RESIDUES)
+    return asked or slots * math.ceil(needed / slots)
+
+
+def _refuse_ignored_profiles(model: str | None, inputs: Inputs) -> None:
+    given = any(source.kind in PROFILE_KINDS for source in inputs.sources)
+    tabled = any(PROFILE in table.manifest["tracks"] for table in inputs.tables)
+    if model is None and (given or tabled):
+        raise UserError(
+            "The input holds profiles, which the default model would ignore. Pass --model predrsa "
+            f"to use them, or --model {DEFAULT_MODEL} to score from the sequences alone."
+        )
+
+
+def _open_previous(previous: str, out: str) -> Table:
+    if locate(previous) == locate(out):
+        raise UserError("--previous may not be the output. Write the new table beside the old.")
+    return open_table(locate(previous), RSA_TABLE)
+
+
+def _with_previous_values(job: Job, previous: Table, shared: "Broadcast[Scorer]") -> Job:
+    def key(record: Protein | Reject) -> str:
+        return shared.value.key(record) if isinstance(record, Protein) else record.id
+
+    def joined(
+        group: tuple[str, tuple[list[Protein | Reject], list[Array]]],
+    ) -> Iterator[Protein | Reject]:
+        own, (records, found) = group
+        stored = {own: next(iter(found))} if found else {}
+        for record in records:
+            yield replace(record, stored=stored) if isinstance(record, Protein) else record
+
+    parts = job.spark.sparkContext.parallelize(previous.parts, len(previous.parts))
+    old = parts.flatMap(lambda part: read_values(part.read()))
+    groups = job.records.keyBy(key).cogroup(old, job.records.getNumPartitions())
+    return replace(job, records=groups.flatMap(joined))  # type: ignore[arg-type]

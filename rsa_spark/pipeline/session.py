@@ -1,0 +1,138 @@
+"""The Spark session: spark-submit's if there is one, and otherwise a quiet local one."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyspark
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from rsa_spark import errors
+from rsa_spark.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_LOCAL = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+}
+# Where S3 is, never how to get in: Spark writes executors' settings to its logs.
+_FORWARDED = (
+    *("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION"),
+    "AWS_EC2_METADATA_DISABLED",
+)
+_MOST_WAIT_SECONDS = 60
+
+
+@contextmanager
+def spark_session(name: str) -> Iterator[SparkSession]:
+    """A session that is already running is used as it is, and left running."""
+    running = SparkSession.getActiveSession()
+    spark = running or _start(name)
+    try:
+        with executor_errors_raised():
+            yield spark
+    finally:
+        if running is None:
+            spark.stop()
+
+
+@contextmanager
+def executor_errors_raised() -> Iterator[None]:
+    """Spark hands an executor's error back as text, deep in a Java trace."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        if found := re.findall(r"rsa_spark\.errors\.(\w+): (.+)", str(error)):
+            kind, message = found[-1]
+            raise getattr(errors, kind)(message) from None
+        raise
+
+
+def task_slots(spark: SparkSession, wanted: int = 1) -> int:
+    """How many tasks can run at once, after a short wait for executors that are still joining."""
+    context = spark.sparkContext
+    scala = context._jsc.sc()
+    profile = scala.resourceProfileManager().defaultResourceProfile()
+    deadline, before = time.monotonic() + _MOST_WAIT_SECONDS, 0
+    while True:
+        slots = int(scala.maxNumConcurrentTasks(profile))
+        if is_local(spark) or wanted <= slots == before or time.monotonic() > deadline:
+            return slots
+        before = slots
+        time.sleep(1)
+
+
+def is_local(spark: SparkSession) -> bool:
+    return _is_local_master(spark.sparkContext.master)
+
+
+def check_java() -> None:
+    oldest = 17 if int(pyspark.__version__.partition(".")[0]) >= 4 else 8
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    said = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
+    version = re.search(r'version "(?:1\.)?(\d+)', said)
+    if version is None or int(version[1]) < oldest:
+        found = f"Java {version[1]}" if version else "no Java"
+        raise UserError(
+            f"Spark needs Java, and {'JAVA_HOME' if home else 'PATH'} has {found}. Install "
+            "Java 17: apt install openjdk-17-jre-headless, or brew install openjdk@17."
+        )
+
+
+def _start(name: str) -> SparkSession:
+    verbose = log.isEnabledFor(logging.DEBUG)
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # spark-submit sets it, having started Java
+        check_java()
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    with _java_output_kept(verbose):
+        SparkContext._ensure_initialized()
+    conf = SparkConf()
+    defaults = {
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "WARN" if verbose else "OFF",
+    }
+    if _is_local_master(conf.get("spark.master", "local")):
+        defaults |= _LOCAL
+    defaults |= {
+        f"spark.executorEnv.{key}": os.environ[key] for key in _FORWARDED if key in os.environ
+    }
+    for key, value in defaults.items():
+        conf.setIfMissing(key, value)
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:
+        conf.setAppName(f"rsa-spark {name}").set("spark.ui.showConsoleProgress", "false")
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _is_local_master(master: str) -> bool:
+    return master == "local" or master.startswith("local[")
+
+
+@contextmanager
+def _java_output_kept(on_screen: bool) -> Iterator[None]:
+    """A Java that starts in this block keeps writing to a scratch file, not to the screen."""
+    if on_screen:
+        yield
+        return
+    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    with tempfile.TemporaryFile() as scratch:
+        for descriptor in originals:
+            os.dup2(scratch.fileno(), descriptor)
+        try:
+            yield
+        finally:
+            for descriptor, original in originals.items():
+                os.dup2(original, descriptor)
+                os.close(original)

@@ -1,0 +1,74 @@
+"""Which run owns an output folder.
+
+Claims are numbered files, and the highest holds. Of several runs that try to create the next
+one, exactly one succeeds.
+"""
+
+import json
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rsa_spark.storage.location import Location
+from rsa_spark.storage.manifest import Json
+
+log = logging.getLogger(__name__)
+
+_BEAT_SECONDS = 2
+_MISSED_BEATS = 4
+
+
+@dataclass(frozen=True)
+class Claims:
+    staging: Location
+
+    def current(self) -> Json | None:
+        files = sorted((self.staging / "claims").files(), key=lambda file: file.location.name)
+        claims = [file.location for file in files if file.location.name.endswith(".json")]
+        return claims[-1].read_json() if claims else None
+
+    def take(self, previous: Json | None, claim: Json) -> bool:
+        number = previous["number"] + 1 if previous else 0
+        return self._file(number).create(json.dumps({**claim, "number": number}).encode())
+
+    def release(self, claim: Json) -> None:
+        self._file(claim["number"]).delete()
+
+    def is_running(self) -> bool:
+        """Watches the heartbeat for a few seconds, so that no two clocks need agree."""
+        first = self._heartbeat.read_json()
+        for _ in range(2 * _BEAT_SECONDS * _MISSED_BEATS):
+            time.sleep(0.5)
+            if self._heartbeat.read_json() != first:
+                return True
+        return False
+
+    @contextmanager
+    def beating(self) -> Iterator[None]:
+        stop = threading.Event()
+
+        def beat() -> None:
+            while not stop.wait(_BEAT_SECONDS):
+                try:
+                    self._heartbeat.write_json(uuid.uuid4().hex)
+                except Exception as error:  # if the fault lasts, the run's own writes report it
+                    log.debug("A heartbeat was lost: %s", error)
+
+        thread = threading.Thread(target=beat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    @property
+    def _heartbeat(self) -> Location:
+        return self.staging / "heartbeat"
+
+    def _file(self, number: int) -> Location:
+        return self.staging / "claims" / f"{number:06}.json"

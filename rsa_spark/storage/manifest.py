@@ -1,0 +1,82 @@
+"""The record that stands beside every result, and the stored formats' versions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rsa_spark.errors import UserError
+from rsa_spark.storage.location import File, Location
+
+MANIFEST, SUCCESS, STAGING = "_manifest.json", "_SUCCESS", "_rsa_spark_staging"
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    version: int
+
+    def check(self, found: Any, where: object) -> None:
+        if not isinstance(found, int) or found > self.version:
+            raise UserError(
+                f"{where} has {self.name} format version {found}, and this rsa-spark reads "
+                f"up to version {self.version}. Upgrade rsa-spark."
+            )
+
+
+RSA_TABLE = Format("RSA table", 1)
+PROTEIN_TABLE = Format("protein table", 1)
+FEATURE_TABLE = Format("feature table", 1)
+MODEL = Format("model", 1)
+REPORT = Format("report", 1)
+
+
+def read_manifest(folder: Location) -> Json | None:
+    """None unless this product wrote it."""
+    try:
+        manifest = (folder / MANIFEST).read_json()
+    except ValueError:
+        return None
+    return (
+        manifest if isinstance(manifest, dict) and manifest.get("product") == "rsa-spark" else None
+    )
+
+
+@dataclass(frozen=True)
+class Table:
+    """A finished output."""
+
+    folder: Location
+    manifest: Json
+    files: dict[str, File]
+
+    @property
+    def parts(self) -> list[File]:
+        return [self.files[name] for name in self.manifest["parts"]]
+
+
+def open_table(folder: Location, *formats: Format) -> Table:
+    files = {file.location.relative_to(folder): file for file in folder.files()}
+    manifest, wanted = read_manifest(folder), formats[0].name
+    if SUCCESS not in files and (manifest or any(name.startswith(STAGING) for name in files)):
+        raise UserError(f"{folder} is unfinished. Run the command that began it again.")
+    if manifest is None:
+        raise UserError(f"There is no {wanted} at {folder}.")
+    known = {known.name: known for known in formats}
+    if manifest["format"] not in known:
+        raise UserError(f"{folder} is of the wrong kind: {manifest['format']}, not {wanted}.")
+    known[manifest["format"]].check(manifest["format_version"], folder)
+    if damaged := damaged_files(manifest, files):
+        raise UserError(f"{folder / damaged[0]} is missing or has changed since it was written.")
+    return Table(folder, manifest, files)
+
+
+def damaged_files(manifest: Json, files: dict[str, File]) -> list[str]:
+    """Of a table, only the parts count: a user may well edit or delete the files beside them."""
+    sizes = manifest["files"]
+    needed = manifest["parts"] or sizes
+    return [name for name in needed if name not in files or files[name].size != sizes[name]]
+
+
+def proteins_beside(part: str) -> str:
+    """The name under which a feature table keeps a part's proteins, hidden from readers."""
+    return f"_{part.removesuffix('.parquet')}.proteins"

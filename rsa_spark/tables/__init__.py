@@ -1,0 +1,1 @@
+"""The stored tables' schemas, readers and writers. None of them needs Spark."""

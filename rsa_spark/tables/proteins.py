@@ -1,0 +1,48 @@
+"""The protein table: one row for each protein, with each track's rows laid end to end."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rsa_spark.protein import TRACK_WIDTHS, Protein, Track
+from rsa_spark.storage import Location
+from rsa_spark.storage.manifest import PROTEIN_TABLE
+
+_TEXT = ("proteome", "source", "sequence", "family", "context")
+SCHEMA = pa.schema(
+    [
+        pa.field("protein_id", pa.string(), nullable=False),
+        *(pa.field(name, pa.string()) for name in _TEXT),
+        *(pa.field(name, pa.list_(pa.float32())) for name in TRACK_WIDTHS),
+        *(pa.field(f"{name}_source", pa.string()) for name in TRACK_WIDTHS),
+    ],
+    metadata={"format_version": str(PROTEIN_TABLE.version)},
+)
+
+
+def write_proteins(proteins: Sequence[Protein], file: Location) -> None:
+    columns: dict[str, list[object]] = {"protein_id": [protein.id for protein in proteins]}
+    for name in _TEXT:
+        columns[name] = [getattr(protein, name) for protein in proteins]
+    for name in TRACK_WIDTHS:
+        tracks = [protein.tracks.get(name) for protein in proteins]
+        columns[name] = [track.values.ravel() if track else None for track in tracks]
+        columns[f"{name}_source"] = [track.source if track else None for track in tracks]
+    with file.writer() as stream:
+        pq.write_table(pa.table(columns, SCHEMA), stream, compression="zstd")
+
+
+def read_proteins(data: bytes) -> Iterator[Protein]:
+    table = pq.ParquetFile(io.BytesIO(data)).read(use_threads=False)
+    texts = table.drop_columns(list(TRACK_WIDTHS)).to_pylist()
+    values = {name: table[name].to_numpy() for name in TRACK_WIDTHS}
+    for index, row in enumerate(texts):
+        tracks = {
+            name: Track(np.array(values[name][index]).reshape(-1, width), row[f"{name}_source"])
+            for name, width in TRACK_WIDTHS.items()
+            if row[f"{name}_source"]
+        }
+        yield Protein(row["protein_id"], tracks=tracks, **{name: row[name] for name in _TEXT})
