@@ -22,9 +22,13 @@ class AlreadyDone(Exception):  # noqa: N818
     """The output is this very run's finished result."""
 
 
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, known, n=1))
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
     choices = list(known)
-    hint = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, choices, n=1))
+    hint = did_you_mean(name, choices)
     return UserError(f"There is no {kind} called {name!r}.{hint} Choices: {', '.join(choices)}.")
 
 

@@ -1,5 +1,7 @@
 """The commands that run on Spark. Each imports its job late, so that --help is quick."""
 
+import os
+from glob import escape, glob
 from typing import Annotated, Any, Literal
 
 from typer import Context, Option, Typer
@@ -19,6 +21,7 @@ from rsa_spark.cli.options import (
 )
 from rsa_spark.defaults import DEFAULT_MAX_REJECTS, DEFAULT_SCALE, DEFAULT_THRESHOLD
 from rsa_spark.errors import UserError
+from rsa_spark.inputs.psiblast import Psiblast
 from rsa_spark.pipeline.request import Request
 
 app = Typer()
@@ -95,7 +98,9 @@ def search(
     """Run PSI-BLAST for every protein, into a protein table."""
     from rsa_spark.pipeline import search as job
 
-    print(job.search(_request(context), job.Psiblast(db, iterations, evalue, timeout)))
+    # Executors have another working folder. A bare name may be one that BLASTDB finds.
+    database = os.path.abspath(db) if os.sep in db or glob(f"{escape(db)}*.p??") else db
+    print(job.search(_request(context), Psiblast(database, iterations, evalue, timeout)))
 
 
 @app.command(epilog="Example: rsa-spark features table -o features --recipe predrsa")

@@ -50,7 +50,7 @@ def cached_graph(spec: EncoderSpec, weights: str | None = None) -> Path:
 def _safetensors(spec: EncoderSpec, weights: str | None) -> Iterator[Path]:
     source = _find(spec, locate(weights)) if weights else _download(spec)
     with source.open() as stream, tempfile.NamedTemporaryFile() as copy:
-        found = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        found = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         if found != spec.sha256:
             raise UserError(
                 f"{source} is not the ESM-2 {spec.size} that this model was trained on: its "

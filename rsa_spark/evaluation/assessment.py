@@ -19,7 +19,7 @@ _BATCH_RESIDUES = 16_000
 
 def assess(model: Model, proteins: Sequence[Protein], scale: Scale) -> pd.DataFrame:
     """Importance is measured on the first batch alone, as it costs a prediction for each group."""
-    frames = []
+    frames: list[pd.DataFrame] = []
     for batch in batches(proteins, _BATCH_RESIDUES):
         prepared = [with_columns(model.needs.usable(p), model.recipe.blocks) for p in batch]
         frames.append(_rows(model, prepared, scale, with_importance=not frames))

@@ -14,7 +14,12 @@ def scatter(residues: pd.DataFrame) -> Figure:
     figure, axes = _chart(height=4.2)
     rows = residues.dropna(subset="observed")
     cells = axes.hist2d(
-        rows["observed"], rows["rsa"], 50, [[0, 1], [0, 1]], cmap="Blues", norm=LogNorm(0.5)
+        rows["observed"],
+        rows["rsa"],
+        bins=50,
+        range=[[0, 1], [0, 1]],
+        cmap="Blues",
+        norm=LogNorm(0.5),
     )[-1]
     cells.set_rasterized(True)
     axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--")

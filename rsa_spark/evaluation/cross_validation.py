@@ -46,7 +46,7 @@ def describe_folds(corpus: Corpus, count: int) -> dict[str, int]:
 def assess_fold(recipe: Recipe, own_scale: Scale, fold: Split, report_scale: Scale) -> bytes:
     model = Training(recipe, own_scale, fold.training, Runner()).model()
     frames = [assess(model, batch, report_scale) for batch in fold.test.batches(recipe.blocks)]
-    return pd.concat(frames, ignore_index=True).to_parquet()
+    return bytes(pd.concat(frames, ignore_index=True).to_parquet())
 
 
 def try_points(points: Sequence[Point], scale: Scale, fold: Split) -> bytes:

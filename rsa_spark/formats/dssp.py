@@ -10,6 +10,8 @@ from rsa_spark.formats.reading import Reading, check_position, malformed
 from rsa_spark.protein import ASA, Track
 
 _ROW = re.compile(r"(?P<number>[ \d-]{4}[\d>])(?P<insertion>.)(?P<chain>.) (?P<letter>[A-Za-z]) ")
+# With the hydrogen bond that follows it, which shows that the columns have not slipped.
+_AREA = re.compile(r"(?: {3}\d| {2}\d\d| \d{3})[ \d-]{6}\d,")
 _SHORTEST_ROW = 130  # the coordinates end the row, so a shorter one was cut
 
 
@@ -59,7 +61,7 @@ def parse_rows(text: str) -> list[Row]:
 
 def _row(line: str, after_break: bool) -> Row:
     match = _ROW.match(line, 5)
-    if match is None or len(line.rstrip()) < _SHORTEST_ROW or not line[34:38].strip().isdigit():
+    if match is None or len(line.rstrip()) < _SHORTEST_ROW or not _AREA.match(line, 34):
         raise ValueError(line)
     chain, number = match["chain"].strip(), match["number"]
     # DSSP 3 marks what does not fit with ">", and appends CHAIN, AUTHCHAIN, NUMBER and RESNUM.

@@ -21,7 +21,8 @@ class Record:
 
 def read_fasta(lines: Iterable[str]) -> Iterator[Record]:
     """Streams the records. Text before the first header, and comment lines, are passed over."""
-    header, parts, size = None, [], 0
+    header, size = None, 0
+    parts: list[str] = []
     for number, raw in enumerate(lines, 1):
         line = raw.strip().lstrip("\ufeff")  # files joined with cat keep their byte-order marks
         if "\0" in line:

@@ -23,7 +23,8 @@ def read_hhm(text: str) -> list[Reading]:
 def parse_states(text: str) -> tuple[str, Array, Array]:
     """The match states' residues, emission probabilities and effective numbers of sequences."""
     rows = _state_lines(text)
-    residues, emissions, variety = [], [], []
+    residues: list[str] = []
+    emissions, variety = [], []
     for (number, line), (next_number, next_line) in zip(rows[::2], rows[1::2], strict=False):
         if not (state := _EMISSIONS.fullmatch(line)):
             raise malformed(number, line)

@@ -22,7 +22,8 @@ def read_pssm(text: str) -> list[Reading]:
     lines = text.expandtabs(1).split("\n")
     first = _letter_line(lines) + 1
     full = len(lines[first - 1].split()) > len(AMINO_ACIDS)
-    residues, scores, information = [], [], []
+    residues: list[str] = []
+    scores, information = [], []
     ended = False
     for number, line in enumerate(lines[first:], first + 1):
         stripped = line.strip()

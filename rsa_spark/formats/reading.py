@@ -43,7 +43,7 @@ class Reading:
 
 def numbered_rows(lines: Sequence[str], start: int, row: re.Pattern[str]) -> tuple[str, Array]:
     """Residues and values of lines that read `position residue values...`, counted from 1."""
-    matches = []
+    matches: list[tuple[str, ...]] = []
     for number, line in enumerate(lines[start:], start + 1):
         if not line.strip():
             continue

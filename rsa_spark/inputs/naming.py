@@ -13,7 +13,7 @@ def tell_apart(sources: list[Source]) -> list[Source]:
     for source in sources:
         folders[source.kind, source.name].add(_folder(source))
     names_in = Counter((kind, path) for (kind, _), paths in folders.items() for path in paths)
-    renamed = {}
+    renamed: dict[tuple[str, str, str], str] = {}
     for (kind, name), paths in folders.items():
         if len(paths) > 1 and kind == FASTA:
             renamed |= {(kind, name, p): f"{tail}/{name}" for p, tail in _tails(paths).items()}

@@ -8,10 +8,10 @@ from rsa_spark.protein import Array
 
 def moments(rows: Rows) -> tuple[Array, Array]:
     """The mean and the covariance matrix of the features, with the label as the last column."""
-    count, origin, total, products = 0, None, np.zeros(1), np.zeros(1)
+    count, origin, total, products = 0, np.zeros(1), np.zeros(1), np.zeros(1)
     for features, labels in rows.chunks():
         table = np.column_stack([zero_missing(features), labels])
-        if origin is None:
+        if count == 0:
             origin = table.mean(axis=0)
         table -= origin  # near the mean, float32 products lose nothing to cancellation
         count += len(table)

@@ -53,7 +53,7 @@ class Corpus:
         """A shard's proteins at a time, with whatever is stored of these blocks' columns."""
         by_shard = [list(group) for _, group in groupby(self.entries, lambda entry: entry.shard)]
         if shuffle:
-            shuffle.shuffle(by_shard)  # type: ignore[arg-type]
+            shuffle.shuffle(by_shard)
         for entries in by_shard:
             yield self._read(self.shards[entries[0].shard], entries, blocks)
 

@@ -42,9 +42,7 @@ class Needs:
 
     def lack(self, protein: Protein) -> str | None:
         """Why the model cannot take this protein, if it cannot."""
-        for name in self.recipe.tracks:
-            if name in self.recipe.optional:
-                continue
+        for name in self.recipe.required_tracks:
             if name not in protein.tracks:
                 return f"it has no {_FILES[name]}, which the model needs"
             if name in self.ignored(protein):

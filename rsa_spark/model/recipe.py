@@ -99,6 +99,10 @@ class Recipe(Settings):
     def tracks(self) -> list[str]:
         return list(dict.fromkeys(block.track for block in self.blocks if block.track))
 
+    @property
+    def required_tracks(self) -> list[str]:
+        return [name for name in self.tracks if name not in self.optional]
+
     def identity(self, scale: Scale) -> dict[str, Any]:
         """What a run's result depends on."""
         settings = self.model_dump(mode="json", exclude={"grid", "scale"})

@@ -45,7 +45,8 @@ class StageRows:
         return self.only(entries[: max(fitting, 1)])
 
     def predict(self, fits: tuple[Fit, ...]) -> dict[Key, Array]:
-        fitted, predicted = FittedStage(self.stage, fits), {}
+        fitted = FittedStage(self.stage, fits)
+        predicted: dict[Key, Array] = {}
         for proteins in self.corpus.batches(self.stage.features):
             keys = [protein.key for protein in proteins]
             outputs = fitted.predict(proteins, [self.earlier[key] for key in keys])

@@ -47,7 +47,7 @@ def evaluate_model(request: Request, model_name: str, scale_name: str | None = N
         shared = job.spark.sparkContext.broadcast(model)
 
         def work(name: str, proteins: list[Protein]) -> bytes:
-            return assess(shared.value, proteins, scale).to_parquet()
+            return bytes(assess(shared.value, proteins, scale).to_parquet())
 
         return _report(run, (result.read() for result in run_parts(run, work)), about)
 

@@ -39,4 +39,4 @@ def score_frame(frame: DataFrame, scorer: Scorer, weights: str | None) -> DataFr
     selected = frame.select(
         sql.col("protein_id").cast("string"), "sequence", proteome.cast("string").alias("proteome")
     )
-    return selected.mapInArrow(predict, from_arrow_schema(_PLAIN))  # type: ignore[arg-type]
+    return selected.mapInArrow(predict, from_arrow_schema(_PLAIN))

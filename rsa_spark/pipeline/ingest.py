@@ -3,7 +3,7 @@
 import math
 
 from rsa_spark.pipeline.census import Admission, Census
-from rsa_spark.pipeline.job import start_job
+from rsa_spark.pipeline.job import Run, start_job
 from rsa_spark.pipeline.request import Request
 from rsa_spark.pipeline.tasks import run_parts
 from rsa_spark.protein import Protein
@@ -16,21 +16,25 @@ _PART_RESIDUES = 500_000
 def ingest(request: Request) -> str:
     with (
         start_job("ingest", request, PROTEIN_TABLE, {}) as job,
-        job.run(Admission(notes=_tracks), _parts) as run,
+        job.run(Admission(notes=_tracks), table_parts) as run,
     ):
-        output = job.output
+        return run.publish(write_table(run), {}, {})
 
-        def write(name: str, proteins: list[Protein]) -> bytes:
-            write_proteins(proteins, output.staged(name))
-            return b""
 
-        run_parts(run, write)
-        return run.publish(run.plan.names, {}, {})
+def table_parts(census: Census) -> int:
+    return math.ceil(census.residues.total() / _PART_RESIDUES)
+
+
+def write_table(run: Run) -> list[str]:
+    output = run.job.output
+
+    def write(name: str, proteins: list[Protein]) -> bytes:
+        write_proteins(proteins, output.staged(name))
+        return b""
+
+    run_parts(run, write)
+    return run.plan.names
 
 
 def _tracks(protein: Protein) -> list[str]:
     return [f"{name} from {track.source}" for name, track in protein.tracks.items()]
-
-
-def _parts(census: Census) -> int:
-    return math.ceil(census.residues.total() / _PART_RESIDUES)

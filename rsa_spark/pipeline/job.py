@@ -5,7 +5,7 @@ import platform
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib import metadata
 
@@ -50,16 +50,20 @@ class Job:
     skipped: list[Skipped]
     started: float
 
-    @contextmanager
-    def run(self, admission: Admission, parts: Callable[[Census], int]) -> Iterator["Run"]:
-        """Refuses a wrong input, and only then claims the output."""
-        admitted = self.records.map(admission.apply)
+    def admit(self, records: "RDD[Record]", admission: Admission) -> tuple["RDD[Protein]", Census]:
+        admitted = records.map(admission.apply)
         counts = admitted.mapPartitions(lambda records: [Census.of(records, admission)])
         census = counts.treeReduce(Census.merged)
         census.check(self.request.max_rejects, self.skipped)
         for note, count in census.notes.items():
             log.info("%s: %s.", counted(count, "protein"), note)
         proteins = admitted.flatMap(lambda record: [record] if isinstance(record, Protein) else [])
+        return proteins, census
+
+    @contextmanager
+    def run(self, admission: Admission, parts: Callable[[Census], int]) -> Iterator["Run"]:
+        """Refuses a wrong input, and only then claims the output."""
+        proteins, census = self.admit(self.records, admission)
         with self.output.claim(parts(census)) as planned, executor_errors_raised():
             plan = Plan.balanced(census.costs, planned, self.output.run_id)
             yield Run(self, proteins, census, plan, time.time())
@@ -74,6 +78,12 @@ class Run:
     census: Census
     plan: Plan
     started: float
+
+    def with_records(self, records: "RDD[Record]") -> "Run":
+        """For a job whose own work can reject proteins: counts and plans again."""
+        proteins, census = self.job.admit(records, Admission())
+        plan = Plan.balanced(census.costs, len(self.plan.names), self.job.output.run_id)
+        return replace(self, proteins=proteins, census=census, plan=plan)
 
     def publish(self, staged: Sequence[str], files: Mapping[str, bytes], record: Json) -> str:
         """Publishes files that tasks staged and files given here. Returns a summary."""

@@ -29,5 +29,5 @@ class Plan:
             load, part_of[own] = loads[0]
             heapq.heapreplace(loads, (load + costs[own], part_of[own]))
         # Parts of different runs, or of different plans, never share a name.
-        tag = digest(f"{run_id} {part_of}")[:12]
+        tag = digest(f"{run_id} {part_of} {sum(costs.values())}")[:12]
         return cls(part_of, [f"part-{part:05}-{tag}.parquet" for part in range(len(loads))])

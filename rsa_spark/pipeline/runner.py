@@ -71,7 +71,11 @@ def fit_distributed(
 
     workers = min(workers, len(rows.corpus.entries))
     regressor = SparkXGBRegressor(
-        num_workers=workers, n_estimators=trees.trees, **trees.parameters(rows.labels(), seed)
+        num_workers=workers,
+        n_estimators=trees.trees,
+        verbose=False,
+        disable_default_eval_metric=True,  # or the training error is computed after every tree
+        **trees.parameters(rows.labels(), seed),
     )
     # Its log repeats every parameter, and sets its own level each time.
     logging.getLogger("XGBoost-PySpark").disabled = not log.isEnabledFor(logging.DEBUG)
@@ -90,4 +94,4 @@ def _frame(spark: SparkSession, rows: StageRows, workers: int) -> DataFrame:
             yield pa.RecordBatch.from_arrays([features, labels], ["features", "label"])
 
     seats = spark.range(workers, numPartitions=workers)
-    return seats.mapInArrow(build, "features array<float>, label float")  # type: ignore[arg-type]
+    return seats.mapInArrow(build, "features array<float>, label float")

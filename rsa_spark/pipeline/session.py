@@ -104,7 +104,7 @@ def _start(name: str) -> SparkSession:
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "WARN" if verbose else "OFF",
     }
-    if _is_local_master(conf.get("spark.master", "local")):
+    if _is_local_master(conf.get("spark.master")):
         defaults |= _LOCAL
     defaults |= {
         f"spark.executorEnv.{key}": os.environ[key] for key in _FORWARDED if key in os.environ
@@ -116,8 +116,8 @@ def _start(name: str) -> SparkSession:
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-def _is_local_master(master: str) -> bool:
-    return master == "local" or master.startswith("local[")
+def _is_local_master(master: str | None) -> bool:
+    return master is None or master == "local" or master.startswith("local[")
 
 
 @contextmanager

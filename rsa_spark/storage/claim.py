@@ -31,32 +31,39 @@ class Claims:
         claims = [file.location for file in files if file.location.name.endswith(".json")]
         return claims[-1].read_json() if claims else None
 
-    def take(self, previous: Json | None, claim: Json) -> bool:
-        number = previous["number"] + 1 if previous else 0
-        return self._file(number).create(json.dumps({**claim, "number": number}).encode())
+    def take(self, previous: Json | None, details: Json) -> Json | None:
+        """The new claim, or None if another run was quicker."""
+        claim = {**details, "number": previous["number"] + 1 if previous else 0}
+        return claim if self._file(claim["number"]).create(json.dumps(claim).encode()) else None
 
     def release(self, claim: Json) -> None:
         self._file(claim["number"]).delete()
 
-    def is_running(self) -> bool:
+    def is_running(self, claim: Json) -> bool:
         """Watches the heartbeat for a few seconds, so that no two clocks need agree."""
         first = self._heartbeat.read_json()
-        for _ in range(2 * _BEAT_SECONDS * _MISSED_BEATS):
-            time.sleep(0.5)
-            if self._heartbeat.read_json() != first:
+        if first == {"stopped": claim["number"]}:
+            return False
+        for _ in range(4 * _MISSED_BEATS):
+            time.sleep(_BEAT_SECONDS / 4)
+            if self._heartbeat.read_json() != first or self.current() != claim:
                 return True
         return False
 
     @contextmanager
-    def beating(self) -> Iterator[None]:
+    def beating(self, claim: Json) -> Iterator[None]:
         stop = threading.Event()
+
+        def write(value: object) -> None:
+            try:
+                self._heartbeat.write_json(value)
+            except Exception as error:  # if the fault lasts, the run's own writes report it
+                log.debug("A heartbeat was lost: %s", error)
 
         def beat() -> None:
             while not stop.wait(_BEAT_SECONDS):
-                try:
-                    self._heartbeat.write_json(uuid.uuid4().hex)
-                except Exception as error:  # if the fault lasts, the run's own writes report it
-                    log.debug("A heartbeat was lost: %s", error)
+                write(uuid.uuid4().hex)
+            write({"stopped": claim["number"]})
 
         thread = threading.Thread(target=beat, daemon=True)
         thread.start()
@@ -64,7 +71,7 @@ class Claims:
             yield
         finally:
             stop.set()
-            thread.join()
+            thread.join(_BEAT_SECONDS * _MISSED_BEATS)
 
     @property
     def _heartbeat(self) -> Location:

@@ -1,6 +1,7 @@
 """An output folder: who may write to it, and how a finished result takes its place there."""
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -20,6 +21,8 @@ from rsa_spark.storage.manifest import (
     damaged_files,
     read_manifest,
 )
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Output:
             raise UserError(f"{self.folder} is a file, and the output must be a folder.")
         claim = self._claims.current()
         if self._is_done():
-            if claim is None or self._is_mine(claim):
+            if claim and self._is_mine(claim):
                 self._staging.delete_folder()
             raise AlreadyDone(f"{self.folder} already holds this result. There is nothing to do.")
         for other in (claim, read_manifest(self.folder)):
@@ -65,18 +68,13 @@ class Output:
         """Holds the folder. Yields the number of parts that this run's first attempt planned."""
         claim = self._take(parts)
         try:
-            with self._claims.beating():
+            with self._claims.beating(claim):
                 yield claim["parts"]
         except FitError:
             self.work.delete_folder()
             self._claims.release(claim)
             raise
-        except Exception:
-            # A twin of this run that finishes first takes the scratch folder away.
-            if self._is_done():
-                self.check()
-            raise
-        if self._is_mine(self._claims.current() or claim):
+        if self._claims.current() in (claim, None):
             self._staging.delete_folder()
 
     def confirm(self) -> None:
@@ -123,17 +121,35 @@ class Output:
         return Claims(self._staging)
 
     def _take(self, parts: int) -> Json:
+        announced = False
         while True:
             self.check()
-            claim = self._claims.current()
-            if claim and self._is_mine(claim):
-                break
-            if claim and (not self.overwrite or self._claims.is_running()):
+            held = self._claims.current()
+            is_twin = held is not None and self._is_mine(held)
+            if held and not is_twin and (not self.overwrite or self._claims.is_running(held)):
                 raise UserError(
                     f"Another job is writing to {self.folder}. It differs in "
-                    f"{self._differences(claim)}. Wait for it, or choose another output."
+                    f"{self._differences(held)}. Wait for it, or choose another output."
                 )
-            self._claims.take(claim, {"identity": self.identity, "parts": parts})
+            if held and is_twin and self._claims.is_running(held):
+                if not announced:
+                    log.info("This same job is already running. Waiting for it to end.")
+                announced = True
+                continue
+            details = {
+                "identity": self.identity,
+                "parts": held["parts"] if held and is_twin else parts,
+            }
+            if claim := self._claims.take(held, details):
+                return self._rechecked(claim)
+
+    def _rechecked(self, claim: Json) -> Json:
+        """Another run may have finished between the check and the claim."""
+        try:
+            self.check()
+        except UserError:
+            self._claims.release(claim)
+            raise
         return claim
 
     def _move(self, name: str) -> None:
@@ -146,15 +162,17 @@ class Output:
         return {name: file for name, file in named if not name.startswith((".", f"{STAGING}/"))}
 
     def _own_files(self) -> set[str]:
-        """Those that this product wrote: by the manifest, or by a run that began to publish."""
-        names = set((read_manifest(self.folder) or {}).get("files", ()))
+        """Those that this product wrote: by a run that began to publish, or by the manifest."""
+        names: set[str] = set()
         for file in (self._staging / "published").files():
             if file.location.name.endswith(".json"):
                 names.update(file.location.read_json() or ())
+        names.update((read_manifest(self.folder) or {}).get("files", ()))
         return (names | {MANIFEST, SUCCESS} if names else names) & set(self._files())
 
     def _check_strangers(self, needed: Sequence[str]) -> None:
-        strangers = sorted(set(self._files()) - self._own_files())
+        # Listed before and after, because another run may be publishing meanwhile.
+        strangers = sorted((set(self._files()) - self._own_files()) & set(self._files()))
         # Readers would take another program's Parquet files for part of this table.
         if clashes := [name for name in strangers if name in needed or name.endswith(".parquet")]:
             raise UserError(

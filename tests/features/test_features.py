@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsa_spark.features import block_columns
+from rsa_spark.features.window import window, window_names
+from rsa_spark.model.recipe import load_recipe, recipe_names
+from rsa_spark.protein import PROFILE, Track
+from tests import making
+
+BLOCKS = {b.key: b for name in recipe_names() for b in load_recipe(name).blocks if b.block != "esm"}
+
+
+@given(st.integers(1, 30), st.integers(1, 4), st.integers(0, 12), st.booleans())
+def test_a_window_equals_a_plain_loop(length, width, half, repeat_ends):
+    values = np.arange(1, length * width + 1, dtype=np.float32).reshape(length, width)
+
+    def row(at):
+        inside = 0 <= at < length
+        return values[np.clip(at, 0, length - 1)] if inside or repeat_ends else np.zeros(width)
+
+    expected = [
+        np.concatenate([row(at + k) for k in range(-half, half + 1)]) for at in range(length)
+    ]
+    np.testing.assert_array_equal(window(values, 2 * half + 1, repeat_ends), expected)
+
+
+def test_window_names_follow_the_columns():
+    assert window_names(["a", "b"], 3) == ["a_m1", "b_m1", "a", "b", "a_p1", "b_p1"]
+
+
+@pytest.mark.parametrize("length", [1, 2, 7, 200])
+def test_every_block_gives_a_finite_named_column_at_any_length(length):
+    made = making.protein(3, length)
+    odd = replace(made, sequence=("XUOBZJ" + made.sequence)[:length])
+    for block, columns in zip(
+        BLOCKS.values(), block_columns(list(BLOCKS.values()), odd, {}), strict=True
+    ):
+        assert columns.shape == (length, len(block.column_names))
+        assert columns.dtype == np.float32
+        assert np.isfinite(columns).all()
+
+
+def test_relative_blocks_do_not_see_the_scale_of_a_profile():
+    made = making.protein(4)
+    deeper = replace(made, tracks={PROFILE: Track(2 * made.tracks[PROFILE].values, "pssm")})
+    blocks = [block for block in load_recipe("predrsa").blocks if block.track == PROFILE]
+    assert blocks
+    for block in blocks:
+        np.testing.assert_allclose(block.columns(deeper), block.columns(made), atol=1e-5)
+
+
+def test_chen_has_313_features_with_a_bit_for_each_terminal_position():
+    stage = load_recipe("svr").stages[2]
+    assert len(stage.column_names) == 313
+    bits = stage.features[-1].columns(making.protein(5, 12))
+    assert bits.argmax(axis=0).tolist() == [0, 1, 2, 3, 4, 11, 10, 9, 8, 7]
+    assert bits.sum() == 10

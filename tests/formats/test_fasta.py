@@ -1,0 +1,95 @@
+import bz2
+import gzip
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from xopen import xopen
+
+from rsa_spark.errors import UserError
+from rsa_spark.formats.fasta import read_fasta
+from rsa_spark.inputs.records import merge_records, read_records, spans
+from rsa_spark.inputs.source import Source
+from rsa_spark.protein import Protein
+from rsa_spark.storage import locate
+from tests import making
+
+CLEAN = ">sp|P1|A_HUMAN first\nMKVLA\nAGIW\n>NP_2.1 second\nMEEPQ\n"
+RECORDS = [("sp|P1|A_HUMAN", "MKVLAAGIW"), ("NP_2.1", "MEEPQ")]
+
+
+def read(path, size=2**24):
+    source = Source(locate(path).stat(), "fasta", "name")
+    return [record for span in spans(source, size) for record in read_records(span)]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("MKVLA", "mkvla").encode(),
+        CLEAN.replace("\n", "\n\n; a comment\n").encode(),
+        CLEAN.replace("first", "Müller").encode(),
+        CLEAN.replace("first", "Müller").encode("latin-1"),
+        CLEAN.rstrip().encode(),
+        CLEAN.replace("AGIW", "AG IW* ").encode(),
+        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()),  # as bgzip does
+        bz2.compress(CLEAN.encode()),
+    ],
+)
+def test_a_saved_variant_reads_as_the_clean_file(tmp_path, data):
+    (tmp_path / "file").write_bytes(data)
+    assert [(p.id, p.sequence) for p in read(tmp_path / "file")] == RECORDS
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_a_compressed_file_is_read_whole_or_refused(tmp_path, suffix):
+    path, made = tmp_path / f"a.fasta.{suffix}", making.proteins(50)
+    with xopen(path, "wt", threads=0) as stream:
+        stream.write(making.fasta(made))
+    assert [p.sequence for p in read(path, size=100)] == [p.sequence for p in made]
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(UserError, match="cut short"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("sequence", "cause"),
+    [
+        ("", "no sequence"),
+        ("MKV*LA", "stop .* position 4"),
+        ("MK--VLA", "aligned"),
+        ("ATGGCCATTGTAATGGGCCGCTGA", "DNA"),
+        ("MK1V", "'1' at position 3"),
+        ("M" * 100_001, "limit of 100,000"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_bad_record_is_named_and_spares_the_rest(sequence, cause):
+    bad, good = read_fasta([">bad", sequence, ">good", "MKV"])
+    assert bad.id == "bad"
+    assert re.search(cause, bad.fault)
+    assert good.sequence == "MKV"
+
+
+@pytest.mark.parametrize(
+    "peptide", ["GATC", "CAGTTACG", "AT" * 30, "GAGAGT" * 9, "M" * 100_000], ids=len
+)
+def test_peptides_of_nucleotide_letters_and_at_the_limit_are_proteins(peptide):
+    assert next(read_fasta([">a", peptide])).sequence == peptide
+
+
+def test_an_exact_repeat_counts_once_and_a_conflict_is_rejected():
+    assert merge_records([Protein("a", "MKV"), Protein("a", "MKV")]) == Protein("a", "MKV")
+    assert "two different" in merge_records([Protein("a", "MKV"), Protein("a", "MKW")]).reason
+
+
+@given(st.integers(5, 700), st.sampled_from(["\n", "\r\n"]))
+def test_any_split_of_a_file_gives_each_record_once(tmp_path_factory, size, ending):
+    made, path = making.proteins(8), tmp_path_factory.mktemp("split") / "a.fasta"
+    path.write_bytes(making.fasta(made).replace("made", "a > b").replace("\n", ending).encode())
+    assert [(p.id, p.sequence) for p in read(path, size)] == [(p.id, p.sequence) for p in made]

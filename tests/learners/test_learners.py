@@ -1,0 +1,82 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from sklearn.feature_selection import r_regression
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+
+from rsa_spark.learners.linear import Linear
+from rsa_spark.learners.mlp import Mlp
+from rsa_spark.learners.selection import Selection
+from rsa_spark.learners.svr import Svr
+from rsa_spark.learners.trees import Trees
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.random((1500, 12), np.float32)
+Y = (0.5 * X[:, 0] + 0.3 * X[:, 1] * X[:, 2] + RANDOM.normal(0, 0.03, len(X))).astype(np.float32)
+
+
+@dataclass
+class Held:
+    x: np.ndarray
+    y: np.ndarray
+
+    def chunks(self, shuffle=None):
+        return zip(np.array_split(self.x.copy(), 3), np.array_split(self.y, 3), strict=True)
+
+    def labels(self):
+        return self.y
+
+    def sample(self, most, seed):
+        return Held(self.x[:most], self.y[:most])
+
+
+def fitted(learner, y=Y, seed=0):
+    return learner.load(learner.fit(Held(X, y), seed))
+
+
+@pytest.mark.parametrize("offset", [0, 0.6, 50])
+@pytest.mark.parametrize("slope", [0.02, 0.3])
+def test_pseudo_huber_finds_labels_far_from_zero(offset, slope):
+    trees = Trees(kind="trees", trees=60, learning_rate=0.2, huber_slope=slope, column_share=1)
+    assert np.abs(fitted(trees, Y + offset)(X) - Y - offset).mean() < 0.04
+
+
+def test_the_first_trees_of_a_long_fit_are_the_short_fit():
+    short, long = Trees(kind="trees", trees=7), Trees(kind="trees", trees=20)
+    np.testing.assert_array_equal(short.load(long.fit(Held(X, Y), 0))(X), fitted(short)(X))
+
+
+@pytest.mark.parametrize("learner", [Trees(kind="trees", trees=10), Mlp(kind="mlp", hidden=(8,))])
+def test_the_seed_decides_the_fit(learner):
+    first, again, other = (fitted(learner, seed=seed)(X) for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).any()
+
+
+def test_linear_equals_scikit_learns_ridge():
+    theirs = make_pipeline(StandardScaler(), Ridge(0.1 * len(X))).fit(X, Y).predict(X)
+    np.testing.assert_allclose(fitted(Linear(kind="linear", ridge=0.1))(X), theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("gamma", [0.01, 0.4])
+def test_svr_by_matrix_products_equals_scikit_learns(gamma):
+    theirs = SVR(gamma=gamma, C=1, epsilon=0.001).fit(X, Y).predict(X)
+    np.testing.assert_allclose(fitted(Svr(kind="svr", gamma=gamma))(X), theirs, atol=1e-4)
+
+
+def test_the_mlp_learns_what_a_line_cannot():
+    bent = np.abs(X[:, 0] - 0.5) + 0.2
+    assert np.abs(fitted(Mlp(kind="mlp", batch=32, epochs=20), bent)(X) - bent).mean() < 0.04
+    assert np.abs(fitted(Linear(kind="linear"), bent)(X) - bent).mean() > 0.1
+
+
+def test_cbfs_keeps_the_strongest_and_cbrr_drops_a_copy():
+    x = np.column_stack([X, X[:, 0] + RANDOM.normal(0, 0.05, len(X))]).astype(np.float32)
+    strongest = np.argsort(-np.abs(r_regression(x, Y)))[:4]
+    assert Selection(kind="cbfs", k=4).choose(Held(x, Y), 13) == tuple(sorted(strongest))
+    assert 12 in strongest
+    assert Selection(kind="cbrr", k=4).choose(Held(x, Y), 13) == (0, 1, 2)

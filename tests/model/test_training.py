@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsa_spark.accuracy import accuracy
+from rsa_spark.errors import FitError
+from rsa_spark.model.corpus import Entry
+from rsa_spark.model.folds import hold_out, split
+from rsa_spark.model.recipe import recipe_names
+from rsa_spark.model.training import Runner, Training, check_beats_constant
+from rsa_spark.protein import ASA, DISORDER, POLAR, STRUCTURE, Track
+from tests import making
+from tests.making import TIEN
+
+NEW = making.proteins(60, start=1000)
+OBSERVED = np.concatenate([TIEN.rsa(p.asa, p.codes) for p in NEW])
+
+
+def train(folder, recipe, made):
+    return Training(recipe, TIEN, making.corpus(folder, made, recipe.encoders), Runner()).model()
+
+
+def predict(model, made=NEW):
+    return np.concatenate(model.predict(made, TIEN))
+
+
+def relabelled(p, values):
+    track = Track(np.asarray(values, np.float32).reshape(-1, 1), "labels")
+    return replace(p, tracks={**p.tracks, ASA: track, POLAR: track})
+
+
+@pytest.fixture(scope="module", params=recipe_names())
+def model(request, tmp_path_factory):
+    return train(
+        tmp_path_factory.mktemp("corpus"), making.shrunk(request.param), making.proteins(40)
+    )
+
+
+def test_every_recipe_learns(model):
+    check_beats_constant(model)
+    assert accuracy(OBSERVED[:1000], predict(model, NEW[:25])[:1000, 0])["pcc"] > 0.5
+
+
+def test_no_prediction_changes_when_labels_are_removed_or_scrambled(model):
+    made, random = NEW[:3], np.random.default_rng(0)
+    expected = predict(model, made)
+    np.testing.assert_array_equal(predict(model, [p.without([ASA]) for p in made]), expected)
+    scrambled = [replace(relabelled(p, random.permutation(p.asa)), context="entry") for p in made]
+    np.testing.assert_array_equal(predict(model, scrambled), expected)
+
+
+def test_a_result_does_not_depend_on_its_neighbours(model):
+    alone = np.concatenate([predict(model, [p]) for p in NEW[:4]])
+    np.testing.assert_array_equal(predict(model, NEW[:4]), alone)
+
+
+def test_intervals_cover_four_fifths_and_confidence_is_the_error_to_expect(tmp_path):
+    recipe = making.shrunk("fast").model_copy(update={"held_out": 0.3})
+    rsa, _, low, high, confidence = predict(train(tmp_path, recipe, making.proteins(150))).T
+    assert ((low <= rsa) & (rsa <= high)).all()
+    assert ((low <= OBSERVED) & (high >= OBSERVED)).mean() == pytest.approx(0.8, abs=0.03)
+    assert (1 - confidence).mean() == pytest.approx(np.abs(rsa - OBSERVED).mean(), rel=0.07)
+
+
+def test_chains_buried_in_a_complex_do_not_drag_predictions_down(tmp_path):
+    made = making.proteins(50) + making.proteins(50, start=50, floor=0.15, context="entry")
+    unaware = [replace(p, context=None) for p in made]
+    recipe = making.shrunk("fast")
+    assert abs((predict(train(tmp_path, recipe, made))[:, 0] - OBSERVED).mean()) < 0.02
+    assert (predict(train(tmp_path, recipe, unaware))[:, 0] - OBSERVED).mean() < -0.05
+
+
+def test_a_model_no_better_than_a_constant_is_an_error(tmp_path):
+    random = np.random.default_rng(0)
+    noise = [
+        relabelled(p, random.random(len(p)) * TIEN.maximum(p.codes)) for p in making.proteins(30)
+    ]
+    with pytest.raises(FitError, match="no better than a constant"):
+        check_beats_constant(train(tmp_path, making.shrunk("fast"), noise))
+
+
+def test_a_track_from_another_source_is_ignored_as_if_absent(tmp_path):
+    model, p = train(tmp_path, making.shrunk("predrsa"), making.proteins(30)), NEW[0]
+    other = replace(
+        p, tracks={**p.tracks, DISORDER: replace(p.tracks[DISORDER], source="disopred3")}
+    )
+    np.testing.assert_array_equal(predict(model, [other]), predict(model, [p.without([DISORDER])]))
+    assert (predict(model, [other]) != predict(model, [p])).any()
+    assert "disopred3 is ignored" in model.needs.notes(other)[0]
+    assert model.needs.lack(p.without([DISORDER, STRUCTURE])) is None
+
+
+def test_chens_confidence_is_one_minus_the_distance_to_linear_regression(tmp_path):
+    model = train(tmp_path, making.shrunk("svr"), making.proteins(15))
+    (outputs,) = model.outputs(NEW[:1])
+    distance = np.abs(outputs["second"] - outputs["linear_second"])
+    np.testing.assert_allclose(predict(model, NEW[:1])[:, -1], 1 - distance, atol=1e-6)
+    assert len(model.stages[2].fits[0].columns) == 70
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 30), st.none() | st.integers(1, 8)), min_size=1),
+    st.integers(),
+)
+def test_splits_keep_families_and_identical_sequences_together(relations, seed):
+    loners = [(100 + number, None) for number in range(3)]
+    entries = [
+        Entry(("", str(index)), 0, str(sequence), family and str(family), False, 10 + index)
+        for index, (sequence, family) in enumerate(relations + loners)
+    ]
+    for parts in (split(entries, 3, seed), hold_out(entries, 0.2, seed)):
+        assert sorted(e.key for part in parts for e in part) == sorted(e.key for e in entries)
+        assert all(parts)
+        for field in ("sequence_hash", "family"):
+            values = [{getattr(entry, field) for entry in part} - {None} for part in parts]
+            assert sum(map(len, values)) == len(set().union(*values))

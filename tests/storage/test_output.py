@@ -1,0 +1,158 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rsa_spark.errors import AlreadyDone, UserError
+from rsa_spark.storage import locate
+from rsa_spark.storage.manifest import RSA_TABLE, open_table
+from rsa_spark.storage.output import Output
+
+
+@pytest.fixture(params=["local", "s3"])
+def folder(request, tmp_path):
+    root = tmp_path if request.param == "local" else request.getfixturevalue("bucket")
+    return locate(f"{root}/out put+é%20")
+
+
+@pytest.fixture(autouse=True)
+def quick_heartbeat(monkeypatch):
+    monkeypatch.setattr("rsa_spark.storage.claim._BEAT_SECONDS", 0.2)
+
+
+def run(folder, model, overwrite=False):
+    output, names = Output(folder, RSA_TABLE, {"model": model}, overwrite), contents(model)
+    output.check()
+    with output.claim():
+        for name, data in names.items():
+            output.staged(name).write(data)
+        output.publish(list(names), {})
+
+
+def contents(model):
+    return {
+        f"part-0-{model}.parquet": b"0",
+        f"part-1-{model}.parquet": b"1",
+        "_side": model.encode(),
+    }
+
+
+def held(folder):
+    return {file.location.relative_to(folder): file.read() for file in folder.files()}
+
+
+def assert_finished(folder, model, others=None):
+    found = held(folder)
+    assert open_table(folder, RSA_TABLE).manifest["identity"] == {"model": model}
+    del found["_manifest.json"]
+    assert found == {**contents(model), "_SUCCESS": b"", **(others or {})}
+
+
+def test_the_same_run_does_nothing_and_another_is_refused_with_the_difference(folder):
+    run(folder, "a")
+    with pytest.raises(AlreadyDone):
+        run(folder, "a", overwrite=True)
+    with pytest.raises(UserError, match=r"its model \(a there, b now\)"):
+        run(folder, "b")
+    assert_finished(folder, "a")
+
+
+def test_overwrite_spares_the_users_files(folder):
+    own = {"notes.txt": b"mine", "deep/_side": b"mine too"}
+    for name, data in own.items():
+        (folder / name).write(data)
+    with pytest.raises(UserError, match="not empty"):
+        run(folder, "a")
+    run(folder, "a", overwrite=True)
+    run(folder, "b", overwrite=True)
+    assert_finished(folder, "b", own)
+
+
+@pytest.mark.parametrize("name", ["_side", "_manifest.json", "_SUCCESS", "theirs.parquet"])
+def test_a_users_file_is_never_replaced_or_mixed_in(folder, name):
+    (folder / name).write(b"mine")
+    with pytest.raises(UserError, match="did not write"):
+        run(folder, "a", overwrite=True)
+    assert (folder / name).read() == b"mine"
+
+
+def test_a_lost_part_is_noticed_and_written_again(folder):
+    run(folder, "a")
+    (folder / "part-1-a.parquet").delete()
+    with pytest.raises(UserError, match="missing"):
+        open_table(folder, RSA_TABLE)
+    run(folder, "a")
+    assert_finished(folder, "a")
+
+
+@pytest.mark.parametrize("successor", ["b", "c"])
+@pytest.mark.parametrize("moves", range(5))
+def test_a_crash_while_publishing_is_never_taken_for_a_result(
+    tmp_path, monkeypatch, moves, successor
+):
+    folder, move, allowed = locate(tmp_path), Output._move, list(range(moves))
+    run(folder, "a")
+    with monkeypatch.context() as patch:
+        patch.setattr(Output, "_move", lambda self, name: (allowed.pop(), move(self, name)))
+        with pytest.raises(IndexError):
+            run(folder, "b", overwrite=True)
+    with pytest.raises(UserError, match="unfinished"):
+        open_table(folder, RSA_TABLE)
+    run(folder, successor, overwrite=True)
+    assert_finished(folder, successor)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_another_job_loses_to_a_running_one(folder, overwrite):
+    with Output(folder, RSA_TABLE, {"model": "a"}).claim(), pytest.raises(UserError, match="model"):
+        run(folder, "b", overwrite)
+    run(folder, "a")
+    assert_finished(folder, "a")
+
+
+@pytest.mark.parametrize("models", ["aaaa", "abcd"])
+def test_racing_runs_leave_one_whole_result(folder, models):
+    def race(model):
+        try:
+            run(folder, model)
+        except AlreadyDone:
+            pass
+        except UserError:
+            return None
+        return model
+
+    with ThreadPoolExecutor(4) as pool:
+        finishers = [model for model in pool.map(race, models) if model]
+    assert len(finishers) == models.count(finishers[0])
+    assert_finished(folder, finishers[0])
+
+
+def test_a_failed_write_leaves_no_file(folder):
+    def write():
+        with (folder / "file").writer() as stream:
+            stream.write(b"half")
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        write()
+    assert held(folder) == {}
+
+
+def test_globs(folder):
+    for name in ("a/x.pssm", "a/b/y.pssm", "c/z.ss2"):
+        (folder / name).write(b"")
+
+    def matches(pattern):
+        return [match.relative_to(folder) for match in (folder / pattern).matches()]
+
+    assert matches("*/*.pssm") == ["a/x.pssm"]
+    assert matches("**/*.pssm") == ["a/b/y.pssm", "a/x.pssm"]
+    assert matches("[ac]") == ["a", "c"]
+
+
+def test_uris():
+    assert locate("s3a://bucket/key/") == locate("s3://bucket/key")
+    with pytest.raises(UserError, match="hdfs:// is not supported"):
+        locate("hdfs://somewhere/file")
+    with pytest.raises(UserError, match="may not hold credentials") as refusal:
+        locate("s3://key:hunter2@bucket/file")
+    assert "hunter2" not in str(refusal.value)

@@ -1,0 +1,39 @@
+"""Reads the product's outputs as its users do."""
+
+import json
+
+import pandas as pd
+
+from rsa_spark.storage import locate
+from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table
+from rsa_spark.tables.proteins import read_proteins
+
+
+def ordered(rows):
+    plain = rows.astype(dict.fromkeys(("protein_id", "residue", "model", "proteome"), str))
+    return plain.sort_values(["proteome", "protein_id", "position"], ignore_index=True)
+
+
+def rsa_table(folder):
+    return ordered(pd.read_parquet(str(folder)))
+
+
+def assert_same(one, other):
+    pd.testing.assert_frame_equal(one, other, check_exact=True)
+
+
+def protein_table(folder):
+    parts = open_table(locate(folder), PROTEIN_TABLE).parts
+    return {p.id: p for part in parts for p in read_proteins(part.read())}
+
+
+def side_file(folder, name):
+    return pd.read_csv(folder / name, sep="\t", keep_default_na=False)
+
+
+def rejects(folder):
+    return side_file(folder, "_rejects.tsv").set_index("protein_id")["reason"].to_dict()
+
+
+def manifest(folder):
+    return json.loads((locate(folder) / "_manifest.json").read())
