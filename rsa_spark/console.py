@@ -18,6 +18,8 @@ def start_logging(verbose: bool) -> bool:
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     if not verbose:  # PySpark warns of its own support for pandas on every run
         warnings.filterwarnings("ignore", module="pyspark")
+    # Otherwise py4j logs a traceback for Ctrl-C, and for each error that is explained anyway.
+    logging.root.setLevel(logging.WARNING if verbose else logging.CRITICAL)
     # Only this package's log: at its most verbose, boto3's holds credentials.
     own = logging.getLogger("rsa_spark")
     own.handlers, own.propagate = [handler], False

@@ -1,9 +1,11 @@
 """Reads the product's outputs as its users do."""
 
+import io
 import json
 
 import pandas as pd
 
+import rsa_spark
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table
 from rsa_spark.tables.proteins import read_proteins
@@ -37,3 +39,15 @@ def rejects(folder):
 
 def manifest(folder):
     return json.loads((locate(folder) / "_manifest.json").read())
+
+
+def stored_table(folder):
+    """As a reader that trusts _SUCCESS finds it: every Parquet file, in S3 or not."""
+    assert (folder / "_SUCCESS").exists()
+    parts = [file for file in folder.files() if file.location.name.endswith(".parquet")]
+    return ordered(pd.concat(pd.read_parquet(io.BytesIO(part.read())) for part in parts))
+
+
+def predicted(made, model="fast", **options):
+    rows = rsa_spark.predict({p.id: p.sequence for p in made}, model, **options)
+    return ordered(rows.assign(proteome="made"))

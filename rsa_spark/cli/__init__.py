@@ -12,6 +12,8 @@ from rsa_spark import __version__
 from rsa_spark.cli import jobs, views
 from rsa_spark.errors import AlreadyDone, UserError, disk_errors_explained
 
+_INTERRUPTED = 130  # what typer makes of Ctrl-C
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(jobs.app)
 app.add_typer(views.app)
@@ -42,6 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             app(arguments, prog_name="rsa-spark")
     except AlreadyDone as done:
         print(done)
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            print("rsa-spark: stopped. Run it again to resume.", file=sys.stderr)
+        raise
     except UserError as error:
         print(f"rsa-spark: {error}", file=sys.stderr)
         sys.exit(2)

@@ -4,12 +4,13 @@ import logging
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pyspark
 from pyspark import SparkConf, SparkContext
@@ -43,7 +44,8 @@ def spark_session(name: str) -> Iterator[SparkSession]:
             yield spark
     finally:
         if running is None:
-            spark.stop()
+            with suppress(Exception):  # Ctrl-C reaches Java too, so it may be gone
+                spark.stop()
 
 
 @contextmanager
@@ -113,7 +115,10 @@ def _start(name: str) -> SparkSession:
         conf.setIfMissing(key, value)
     if "PYSPARK_GATEWAY_PORT" not in os.environ:
         conf.setAppName(f"rsa-spark {name}").set("spark.ui.showConsoleProgress", "false")
-    return SparkSession.builder.config(conf=conf).getOrCreate()
+    spark = SparkSession.builder.config(conf=conf).getOrCreate()
+    # PySpark's own handler calls into Java on the connection that it has just interrupted.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    return spark
 
 
 def _is_local_master(master: str | None) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import duckdb
 import numpy as np
-import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -14,7 +13,16 @@ from rsa_spark.protein import residue_codes
 from rsa_spark.scales import load_scale
 from rsa_spark.storage import locate
 from tests import making
-from tests.tables import assert_same, manifest, ordered, rejects, rsa_table, side_file
+from tests.tables import (
+    assert_same,
+    manifest,
+    ordered,
+    predicted,
+    rejects,
+    rsa_table,
+    side_file,
+    stored_table,
+)
 
 MADE = making.proteins(30)
 FAST = ("--model", "fast")
@@ -31,15 +39,10 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-def expected(made=MADE, **options):
-    rows = rsa_spark.predict({p.id: p.sequence for p in made}, "fast", **options)
-    return ordered(rows.assign(proteome="made"))
-
-
 def test_the_table_is_as_documented_and_equals_predict(job, spark, fasta, out):
     done = job("score", fasta, "-o", out, *FAST)
     rows = rsa_table(out)
-    assert_same(rows, expected())
+    assert_same(rows, predicted(MADE))
     assert f"30 proteins, {len(rows):,} residues" in done.out
     assert list(rows) == [
         *("protein_id", "position", "residue", "rsa", "asa", "exposed"),
@@ -65,9 +68,8 @@ def test_s3_and_any_partitioning_give_identical_values(job, bucket, partitions):
     source, out = f"{bucket}/in put/made.fasta.gz", f"{bucket}/rsa"
     locate(source).write(gzip.compress(making.fasta(MADE).encode()))
     job("score", f"{bucket}/in*/*.gz", "-o", out, *FAST, "--partitions", partitions)
-    parts = [locate(out) / name for name in manifest(out)["parts"]]
-    assert len(parts) == partitions
-    assert_same(ordered(pd.concat(pd.read_parquet(part.open()) for part in parts)), expected())
+    assert len(manifest(out)["parts"]) == partitions
+    assert_same(stored_table(locate(out)), predicted(MADE))
     assert os.environ["AWS_SECRET_ACCESS_KEY"] not in json.dumps(manifest(out))
 
 
@@ -79,7 +81,7 @@ def test_another_scale_converts_through_asa(job, fasta, out):
     job("score", fasta, "-o", out, *FAST, "--scale", "sander-rost", "--threshold", "0.5")
     rows = rsa_table(out)
     maxima = load_scale("sander-rost").maximum(residue_codes("".join(rows["residue"])))
-    np.testing.assert_array_equal(rows["asa"], expected()["asa"])
+    np.testing.assert_array_equal(rows["asa"], predicted(MADE)["asa"])
     np.testing.assert_allclose(rows["rsa"], np.minimum(rows["asa"] / maxima, 1), rtol=1e-6)
     assert (rows["exposed"] == (rows["rsa"] >= 0.5)).all()
     assert manifest(out)["scale"] == "sander-rost"
@@ -90,7 +92,7 @@ def test_bad_records_are_rejected_by_name_and_the_rest_scored(job, fasta, out):
     fasta.write_text(making.fasta(MADE) + bad + making.fasta(MADE[:1]))
     assert "Rejected 3 proteins" in job("score", fasta, "-o", out, *FAST).out
     assert set(rejects(out)) == {"'=empty", "stop", "twice"}
-    assert_same(rsa_table(out), expected())
+    assert_same(rsa_table(out), predicted(MADE))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,7 @@ def test_a_changed_file_is_never_passed_off_as_done(job, fasta, out):
     os.utime(fasta, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "differs in its inputs" in job("score", fasta, "-o", out, *FAST, code=2).err
     job("score", fasta, "-o", out, *FAST, "--overwrite")
-    assert_same(rsa_table(out), expected(changed))
+    assert_same(rsa_table(out), predicted(changed))
 
 
 def test_overwrite_aimed_at_the_inputs_folder_spares_it(job, fasta, tmp_path):
@@ -156,7 +158,7 @@ def test_an_interrupted_run_keeps_its_finished_parts(job, fasta, out, monkeypatc
     job(*arguments)
     published = [file.stat().st_mtime_ns for file in sorted(out.glob("*.parquet"))]
     assert [a == b for a, b in zip(written, published, strict=True)] == [False, True, True]
-    assert_same(rsa_table(out), expected())
+    assert_same(rsa_table(out), predicted(MADE))
 
 
 def test_previous_reuses_by_content_and_equals_a_full_run(job, fasta, tmp_path, out):
@@ -166,7 +168,7 @@ def test_previous_reuses_by_content_and_equals_a_full_run(job, fasta, tmp_path, 
     previous = ("--previous", tmp_path / "old")
     job("score", fasta, "-o", out, *FAST, *previous, "--threshold", 0.4)
     assert list(manifest(out)["notes"].values()) == [len(edited) - 1]
-    assert_same(rsa_table(out), expected(edited, threshold=0.4))
+    assert_same(rsa_table(out), predicted(edited, threshold=0.4))
     job("score", fasta, "-o", out, *FAST, *previous, "--scale", "miller", "--overwrite")
     assert manifest(out)["notes"] == {}
     assert "may not be" in job("score", fasta, "-o", out, *FAST, "--previous", out, code=2).err
@@ -198,7 +200,7 @@ def test_a_spark_frame_is_scored_with_no_setting_changed(spark):
     frame = spark.createDataFrame([(p.id, p.sequence) for p in MADE], ["protein_id", "sequence"])
     before = spark.sql("set").collect()
     rows = rsa_spark.score(frame, model="fast").toPandas()
-    assert_same(ordered(rows.assign(proteome="made")), expected())
+    assert_same(ordered(rows.assign(proteome="made")), predicted(MADE))
     assert spark.sql("set").collect() == before
     with pytest.raises(rsa_spark.UserError, match="needs the column sequence"):
         rsa_spark.score(frame.drop("sequence"), model="fast")

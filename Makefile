@@ -1,0 +1,63 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+READY := .venv/.ready
+PIP := $(BIN)/python -m pip --quiet
+RSA := $(BIN)/rsa-spark
+OUT ?= out
+
+.PHONY: example setup lint test test-cluster test-full test-spark35 test-reference wheel test-wheel dist
+
+example: $(READY)
+	$(RSA) score examples/proteins.fasta -o $(OUT)/example --model fast --overwrite
+
+setup: $(READY)
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Install Python 3.11 or later, and run: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) install -r requirements.lock
+	$(PIP) install --no-deps -e .
+	touch $@
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test: lint
+	$(BIN)/pytest -m "not slow and not cluster"
+
+test-cluster: dist
+	$(BIN)/pytest -m "cluster and not slow"
+
+test-full: lint dist test-wheel test-spark35
+	$(BIN)/pytest
+
+SPARK35 := $(CURDIR)/build/spark35
+test-spark35: $(READY)
+	test -d $(SPARK35) || $(PIP) install --target $(SPARK35) "pyspark==3.5.*"
+	PYTHONPATH=$(SPARK35) SPARK_HOME=$(SPARK35)/pyspark $(BIN)/pytest -m "not slow" tests/pipeline
+
+# The encoder beside transformers' own output. This installs PyTorch.
+test-reference: $(READY)
+	$(PIP) install -e ".[reference]"
+	$(BIN)/pytest tests/encoder
+
+wheel: $(READY)
+	rm -f dist/*.whl
+	$(PIP) wheel --no-deps -w dist .
+
+test-wheel: wheel
+	PYTHON=$(PYTHON) sh tests/check_install.sh $(CURDIR)/dist/*.whl
+
+# All that executors need besides Python and Spark itself. Build it on their platform.
+dist: wheel
+	rm -rf build/env
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' \
+		| grep -v '^pyspark' > dist/requirements.txt
+	$(PIP) install --target build/env -c requirements.lock -r dist/requirements.txt
+	$(PIP) install --target build/env --no-deps dist/*.whl 2> /dev/null
+	tar -C build/env -cf - . | gzip -1 > dist/rsa-spark-env.tar.gz
+
+include conf/models.mk

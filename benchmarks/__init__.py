@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and precision. None of them is a test."""

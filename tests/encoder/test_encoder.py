@@ -1,0 +1,119 @@
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from huggingface_hub import hf_hub_download
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rsa_spark.encoder.runtime import OVERLAP, Encoder, load_encoder, pieces
+from rsa_spark.encoder.spec import CHECKPOINTS, MAX_PIECE, EncoderSpec
+from rsa_spark.encoder.weights import cached_graph
+from rsa_spark.errors import UserError
+from rsa_spark.storage import locate
+from tests import making
+from tests.encoder.reference import CASES, FILE, SAMPLE, SEQUENCE, transformers_columns
+
+
+def spec(size="8M", **options):
+    return EncoderSpec(size, CHECKPOINTS[size].sha256, *CASES[size], **options)
+
+
+def cosines(ours, theirs):
+    ours = ours.astype(float)
+    return (ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)
+
+
+@pytest.mark.parametrize("size", CASES)
+def test_reference_values_from_transformers(size):
+    exact = load_encoder(spec(size, quantisation="float32")).embed(SEQUENCE)
+    np.testing.assert_allclose(exact[SAMPLE], json.loads(FILE.read_text())[size], atol=0.003)
+    assert cosines(load_encoder(spec(size)).embed(SEQUENCE), exact.astype(float)).min() > 0.98
+
+
+@pytest.mark.parametrize("size", CHECKPOINTS)
+def test_every_value_beside_transformers(size):
+    pytest.importorskip("transformers", reason="make test-reference installs transformers")
+    checkpoint = CHECKPOINTS[size]
+    last = (checkpoint.depth - 1, checkpoint.depth)
+    ours = load_encoder(EncoderSpec(size, checkpoint.sha256, last, last, "float32")).embed(SEQUENCE)
+    theirs = transformers_columns(checkpoint.repository, last, last)
+    np.testing.assert_allclose(ours, theirs, atol=0.003, rtol=0.001)
+
+
+def test_no_weight_can_saturate_a_processor_without_vnni():
+    tensors = map(onnx.numpy_helper.to_array, onnx.load(cached_graph(spec())).graph.initializer)
+    largest = max(np.abs(tensor.astype(int)).max() for tensor in tensors if tensor.dtype == np.int8)
+    assert 2 * 255 * largest < 2**15
+
+
+def test_threads_change_nothing():
+    one, two = (
+        Encoder(spec(), cached_graph(spec()), threads).embed(SEQUENCE) for threads in (1, 2)
+    )
+    np.testing.assert_array_equal(one, two)
+
+
+def test_rare_letters_are_their_stand_ins():
+    embed = load_encoder(spec()).embed
+    np.testing.assert_array_equal(embed("MUOBZJX"), embed("MCKDELX"))
+
+
+@given(st.integers(1, 100_000))
+def test_pieces_fit_the_encoder_and_overlap_only_their_neighbours(length):
+    spans = pieces(length)
+    assert (spans[0][0], spans[-1][1]) == (0, length)
+    assert all(0 < end - start <= MAX_PIECE for start, end in spans)
+    assert all(end - start == OVERLAP for (_, end), (start, _) in pairwise(spans))
+    assert all(end <= start for (_, end), (start, _) in zip(spans, spans[2:], strict=False))
+
+
+def test_there_is_no_step_at_a_seam():
+    encoder, long = load_encoder(spec()), making.sequence(1100)
+    (_, end), (start, _) = pieces(len(long))
+    whole, first, second = (
+        encoder.embed(s).astype(float) for s in (long, long[:end], long[start:])
+    )
+    assert np.abs(first[start] - second[0]).max() > 1  # what a plain join would jump by
+    np.testing.assert_allclose(whole[: start + 3], first[: start + 3], atol=0.02)
+    np.testing.assert_allclose(whole[end - 3 :], second[OVERLAP - 3 :], atol=0.02)
+
+
+@pytest.fixture
+def weights(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSA_SPARK_CACHE", str(tmp_path / "cache"))
+    return Path(hf_hub_download(CHECKPOINTS["8M"].repository, "model.safetensors"))
+
+
+def test_workers_that_start_together_build_one_good_graph_from_s3(weights, bucket, tmp_path):
+    locate(f"{bucket}/esm2_t6_8M_UR50D/model.safetensors").write(weights.read_bytes())
+    with ThreadPoolExecutor(3) as pool:
+        (graph,) = set(pool.map(lambda _: cached_graph(spec(), bucket), range(3)))
+    assert len(list((tmp_path / "cache").iterdir())) == 2
+    assert np.isfinite(Encoder(spec(), graph, 1).embed(SEQUENCE)).all()
+
+
+def test_other_weights_are_refused(weights, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(weights.read_bytes()[:-1] + b"!")
+    with pytest.raises(UserError, match="SHA-256"):
+        cached_graph(spec(), str(tmp_path))
+
+
+def test_with_no_network_and_no_cache_the_message_says_what_to_do(tmp_path):
+    (tmp_path / "a.fasta").write_text(">a\nMKV\n")
+    offline = {"HF_HUB_OFFLINE": "1", **dict.fromkeys(("HF_HUB_CACHE", "RSA_SPARK_CACHE"), "none")}
+    command = [Path(sys.executable).with_name("rsa-spark"), "score", "a.fasta", "-o", "out"]
+    done = subprocess.run(
+        command, env=os.environ | offline, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 2
+    assert "--weights" in done.stderr
+    assert "--model fast" in done.stderr
+    assert not (tmp_path / "out").exists()

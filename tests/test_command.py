@@ -1,0 +1,117 @@
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import rsa_spark
+from rsa_spark.cli import jobs, views
+from rsa_spark.errors import UserError
+from rsa_spark.pipeline.session import check_java
+from tests import making
+from tests.conftest import ROOT
+from tests.servers import Process, wait_for
+from tests.tables import assert_same, predicted, rsa_table
+
+EXAMPLE = ROOT / "examples" / "proteins.fasta"
+COMMANDS = [c.callback.__name__ for app in (jobs.app, views.app) for c in app.registered_commands]
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "models"])
+def test_help_has_an_example(command, name):
+    assert f"Example: rsa-spark {name} " in command(name, "--help").out
+
+
+def test_version(command):
+    assert command("--version").out == f"rsa-spark {rsa_spark.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("scor",), "Did you mean"),
+        (("score", EXAMPLE, "--model", "standrad"), "Did you mean 'standard'"),
+        (("score", EXAMPLE, "--model", "svr"), "recipe only"),
+        (("score", EXAMPLE, "--model", "fast", "--scale", "miler"), "Did you mean 'miller'"),
+        (("score", EXAMPLE, "--threshold", "25"), "such as 0.25"),
+        (("score", "nothing/*.fasta", "--model", "fast"), "matches no file"),
+        (("score", "gs://bucket/a.fasta", "--model", "fast"), "gs:// is not supported"),
+        (("evaluate", EXAMPLE), "either --model"),
+        (("export", EXAMPLE.parent), "no RSA table"),
+    ],
+)
+def test_a_mistake_gets_one_plain_message(command, tmp_path, arguments, cause):
+    assert cause in command(*arguments, "-o", tmp_path / "out", code=2).err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("said", "found"), [(None, "no Java"), ('version "1.7.0_80"', "Java 7")])
+def test_missing_or_old_java_says_what_to_install(tmp_path, monkeypatch, said, found):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    if said:
+        (tmp_path / "bin").mkdir()
+        (tmp_path / "bin" / "java").write_text(f"#!/bin/sh\necho 'openjdk {said}' >&2\n")
+        (tmp_path / "bin" / "java").chmod(0o755)
+    with pytest.raises(UserError, match=f"{found}. Install Java 17"):
+        check_java()
+
+
+def test_predict_needs_no_spark():
+    script = (
+        "import sys, rsa_spark\n"
+        "rows = rsa_spark.predict('mkv la*', model='fast')\n"
+        "print(''.join(rows.residue), set(rows.protein_id), 'pyspark' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said == "MKVLA {'query'} False\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "model", "cause"),
+    [
+        ({"a": "MKV", "b": "MK*V"}, "fast", "b: there is a stop"),
+        ({"a": None}, "fast", "not a string"),
+        (["MKV"], "fast", "mapping of id"),
+        ("MKV", "predrsa", "more than a sequence"),
+    ],
+)
+def test_predict_names_what_is_wrong(given, model, cause):
+    with pytest.raises(rsa_spark.UserError, match=cause):
+        rsa_spark.predict(given, model)
+
+
+def test_predict_of_nothing_is_an_empty_table():
+    assert rsa_spark.predict({}, "fast").shape == (0, 11)
+
+
+def test_ctrl_c_is_clean_and_spark_submit_finishes_the_run(tmp_path):
+    made, out = making.proteins(60), tmp_path / "out"
+    making.write_inputs(tmp_path / "in", made, labelled=False)
+    arguments = [tmp_path / "in", "-o", out, "--model", "fast", "--partitions", 20]
+    # Without the tests' own settings, which would hide a wrong default.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("SPARK_L", "PYSPARK"))}
+    with Process(["rsa-spark", "score", *arguments], tmp_path / "log", env=environment) as running:
+        wait_for(lambda: list(out.glob("*/*/parts/*.result")), "a finished part")
+        addresses = listening_addresses(running.popen.pid)
+        os.killpg(running.popen.pid, signal.SIGINT)
+        code, said = running.finish()
+    assert addresses == {"127.0.0.1"}
+    assert code == 130, said
+    assert "Traceback" not in said
+    assert "Run it again" in said
+    assert not (out / "_SUCCESS").exists()
+    with Process(
+        ["spark-submit", ROOT / "jobs" / "score.py", *arguments], tmp_path / "log"
+    ) as again:
+        code, said = again.finish()
+    assert code == 0, said
+    assert len(said.splitlines()) < 20, said
+    assert_same(rsa_table(out), predicted(made))
+
+
+def listening_addresses(pid):
+    family = [psutil.Process(pid), *psutil.Process(pid).children()]
+    sockets = [own for process in family for own in process.net_connections("tcp")]
+    return {own.laddr.ip.removeprefix("::ffff:") for own in sockets if own.status == "LISTEN"}
