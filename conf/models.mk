@@ -19,7 +19,7 @@ propensities: data
 	$(RSA) propensities $(DATA)/train/structures -o $(WORK)/propensities --overwrite
 	cp $(WORK)/propensities/propensities.json $(SHIPPED)
 
-model-predrsa: propensities
+model-fast model-predrsa: propensities
 model-predrsa: TRAIN = $(DATA)/profile-train
 model-%: data
 	$(RSA) train $(TRAIN) -o $(WORK)/$* --recipe $* --workers 2 --embeddings $(WORK)/embeddings --overwrite

@@ -9,7 +9,7 @@ import pytest
 import rsa_spark
 from rsa_spark.cli import jobs, views
 from rsa_spark.errors import UserError
-from rsa_spark.pipeline.session import check_java
+from rsa_spark.pipeline.session import check_java, local_master
 from tests import making
 from tests.conftest import ROOT
 from tests.servers import Process, wait_for
@@ -56,6 +56,11 @@ def test_missing_or_old_java_says_what_to_install(tmp_path, monkeypatch, said, f
         (tmp_path / "bin" / "java").chmod(0o755)
     with pytest.raises(UserError, match=f"{found}. Install Java 17"):
         check_java()
+
+
+def test_a_laptop_runs_no_more_workers_than_its_memory_holds():
+    assert local_master(worker_bytes=1) == "local[*]"
+    assert local_master(psutil.virtual_memory().total) == "local[1]"
 
 
 def test_predict_needs_no_spark():

@@ -12,6 +12,7 @@ from pydantic import Field
 from rsa_spark.features.block import Block
 from rsa_spark.features.environment import Environment
 from rsa_spark.features.esm import Esm
+from rsa_spark.features.patterns import Exposure, Patterns
 from rsa_spark.features.predicted import Disorder, SecondaryStructure
 from rsa_spark.features.profile import Conservation, MeanProfile, ProfileProperties, Pssm
 from rsa_spark.features.sequence import (
@@ -35,6 +36,8 @@ AnyBlock = Annotated[
     | Termini
     | TerminalBits
     | Environment
+    | Exposure
+    | Patterns
     | Pssm
     | Conservation
     | MeanProfile

@@ -17,7 +17,7 @@ from rsa_spark.protein import AMINO_ACIDS, POLAR, UNKNOWN, Array, Protein
 from rsa_spark.scales import load_scale
 
 CLASSES = ("B1", "B2", "B3", "P1", "P2", "E")
-Propensities = dict[str, list[float]]
+Shares = dict[str, list[float]]
 
 
 def environment_classes(rsa: Array, polar: Array) -> Array:
@@ -36,31 +36,41 @@ def count_classes(protein: Protein) -> Array:
     return counts
 
 
-def propensities(counts: Array) -> Propensities:
+def propensities(counts: Array) -> Shares:
     """The share of each amino acid that is in each class, with one pseudocount."""
     shares = (counts + 1) / (counts + 1).sum(axis=1, keepdims=True)
     return dict(zip(AMINO_ACIDS, shares.round(4).tolist(), strict=True))
 
 
-def _shipped() -> Propensities:
+def _shipped() -> Shares:
     return dict(json.loads((files("rsa_spark") / "models" / "propensities.json").read_bytes()))
 
 
-class Environment(Block):
-    block: Literal["environment"]
+class Propensities(Block):
+    """A block that reads the table of each amino acid's share in each class."""
+
     # Saved with a model, which therefore outlives any change to the shipped table.
-    propensities: Propensities = Field(default_factory=_shipped)
+    propensities: Shares = Field(default_factory=_shipped)
 
     @field_validator("propensities")
     @classmethod
-    def _complete(cls, table: Propensities) -> Propensities:
+    def _complete(cls, table: Shares) -> Shares:
         if any(len(table.get(letter, ())) != len(CLASSES) for letter in AMINO_ACIDS):
             raise ValueError(f"give each of the 20 amino acids a share for {', '.join(CLASSES)}")
         return table
+
+    @property
+    def table(self) -> Array:
+        """By residue code. X takes the mean."""
+        table = np.array([self.propensities[letter] for letter in AMINO_ACIDS], np.float32)
+        return np.vstack([table, table.mean(axis=0)])
+
+
+class Environment(Propensities):
+    block: Literal["environment"]
 
     def names(self) -> list[str]:
         return [f"environment_{name}" for name in CLASSES]
 
     def values(self, protein: Protein) -> Array:
-        table = np.array([self.propensities[letter] for letter in AMINO_ACIDS], np.float32)
-        return np.asarray(np.vstack([table, table.mean(axis=0)])[protein.codes])
+        return np.asarray(self.table[protein.codes])

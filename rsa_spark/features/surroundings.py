@@ -30,3 +30,10 @@ def surroundings(signals: Array) -> Array:
     """(length, k) -> (length, k * len(KERNELS)). A residue's own value is left out."""
     columns = [smooth(signal, kernel) for signal in signals.T for kernel in KERNELS.values()]
     return np.array(columns, np.float32).T
+
+
+def moment(signal: Array, spread: float, degrees: float) -> Array:
+    """How strongly the signal repeats at this angle a step (Eisenberg's hydrophobic moment)."""
+    offsets = np.arange(-6, 7)
+    kernel = np.exp(-0.5 * (offsets / spread) ** 2 + 1j * np.radians(degrees) * offsets)
+    return np.abs(smooth(signal, kernel))

@@ -30,6 +30,6 @@ def window_names(names: list[str], size: int) -> list[str]:
 
 
 def smooth(values: Array, kernel: Array) -> Array:
-    """A weighted sum around each residue, for a symmetric kernel of odd length."""
+    """A weighted sum around each residue, for a kernel of odd length."""
     half = len(kernel) // 2
     return np.convolve(values, kernel)[half : half + len(values)]

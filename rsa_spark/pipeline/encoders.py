@@ -12,6 +12,8 @@ from rsa_spark.encoder.spec import EncoderSpec
 from rsa_spark.encoder.weights import cached_graph, graph_files
 from rsa_spark.pipeline.session import is_local
 
+_PYTHON_BYTES = 600_000_000
+
 
 @dataclass(frozen=True)
 class Encoders:
@@ -21,6 +23,12 @@ class Encoders:
     @classmethod
     def fetch(cls, specs: Iterable[EncoderSpec], weights: str | None) -> "Encoders":
         return cls({spec: cached_graph(spec, weights) for spec in specs})
+
+    @property
+    def worker_bytes(self) -> int:
+        """Roughly, with Python and its libraries."""
+        files = (f for spec, graph in self.graphs.items() for f in graph_files(spec, graph.parent))
+        return _PYTHON_BYTES + round(1.5 * sum(file.stat().st_size for file in files))
 
     def send(self, spark: SparkSession) -> "Encoders":
         if is_local(spark):

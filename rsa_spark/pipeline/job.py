@@ -148,7 +148,7 @@ def start_job(
     output = Output(locate(request.out), result, identity, request.overwrite)
     output.check()
     fetched = Encoders.fetch(encoders, request.weights)
-    with spark_session(name) as spark:
+    with spark_session(name, fetched.worker_bytes) as spark:
         options = LabelOptions(label_scale, request.in_complex)
         records, skipped = gather(spark.sparkContext, inputs, options)
         records.persist(StorageLevel.DISK_ONLY)

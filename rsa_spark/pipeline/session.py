@@ -32,13 +32,14 @@ _FORWARDED = (
     "AWS_EC2_METADATA_DISABLED",
 )
 _MOST_WAIT_SECONDS = 60
+_MEMORY_SHARE = 0.7
 
 
 @contextmanager
-def spark_session(name: str) -> Iterator[SparkSession]:
+def spark_session(name: str, worker_bytes: int = 1) -> Iterator[SparkSession]:
     """A session that is already running is used as it is, and left running."""
     running = SparkSession.getActiveSession()
-    spark = running or _start(name)
+    spark = running or _start(name, worker_bytes)
     try:
         with executor_errors_raised():
             yield spark
@@ -80,6 +81,15 @@ def is_local(spark: SparkSession) -> bool:
     return _is_local_master(spark.sparkContext.master)
 
 
+def local_master(worker_bytes: int) -> str:
+    """Every core, unless a copy of the encoder on each would crowd the machine's memory."""
+    fitting = (
+        int(_MEMORY_SHARE * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+        // worker_bytes
+    )
+    return "local[*]" if fitting >= (os.cpu_count() or 1) else f"local[{max(fitting, 1)}]"
+
+
 def check_java() -> None:
     oldest = 17 if int(pyspark.__version__.partition(".")[0]) >= 4 else 8
     home = os.environ.get("JAVA_HOME")
@@ -94,9 +104,10 @@ def check_java() -> None:
         )
 
 
-def _start(name: str) -> SparkSession:
+def _start(name: str, worker_bytes: int) -> SparkSession:
+    is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # spark-submit has started Java
     verbose = log.isEnabledFor(logging.DEBUG)
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # spark-submit sets it, having started Java
+    if not is_submitted:
         check_java()
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     with _java_output_kept(verbose):
@@ -113,8 +124,10 @@ def _start(name: str) -> SparkSession:
     }
     for key, value in defaults.items():
         conf.setIfMissing(key, value)
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:
+    if not is_submitted:
         conf.setAppName(f"rsa-spark {name}").set("spark.ui.showConsoleProgress", "false")
+        if conf.get("spark.master") == "local[*]":
+            conf.setMaster(local_master(worker_bytes))
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     # PySpark's own handler calls into Java on the connection that it has just interrupted.
     signal.signal(signal.SIGINT, signal.default_int_handler)

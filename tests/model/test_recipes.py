@@ -40,10 +40,12 @@ def test_predrsas_grid_is_eight_fits_a_fold():
 
 
 def test_keys_can_name_a_stage_a_block_or_a_default():
-    axes = dict(map(parse_axis, ["first.window=5", "smoothed.depth=2", "loss=squared", "seed=3"]))
+    axes = dict(
+        map(parse_axis, ["first.properties.window=5", "smoothed.depth=2", "loss=squared", "seed=3"])
+    )
     (point,) = grid_points(load_recipe("fast"), axes)
     first, smoothed = point.recipe.stages
-    assert [block.window for block in first.features] == [1, 5, 1, 1, 1]
+    assert [block.window for block in first.features] == [1, 5, 17, 1, 1, 1, 1]
     assert (smoothed.features[0].window, smoothed.learner.depth, first.learner.depth) == (15, 2, 7)
     assert (first.learner.loss, smoothed.learner.loss, point.recipe.seed) == (
         "squared",

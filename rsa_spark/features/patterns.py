@@ -1,0 +1,48 @@
+"""Patterns of buried and exposed amino acids along the chain."""
+
+from typing import Literal
+
+import numpy as np
+
+from rsa_spark.features.environment import Propensities
+from rsa_spark.features.surroundings import moment, surroundings, surroundings_names
+from rsa_spark.protein import AMINO_ACIDS, Array, Protein
+
+_KINDS = {"glycine": "G", "proline": "P", "cysteine": "C", "aromatic": "FWY"}
+_IS_KIND = np.array(
+    [[a in kind for kind in _KINDS.values()] for a in f"{AMINO_ACIDS}X"], np.float32
+)
+
+
+class Exposure(Propensities):
+    """How often the amino acid is in PredRSA's exposed class, as a z-score."""
+
+    block: Literal["exposure"]
+
+    def names(self) -> list[str]:
+        return ["exposure"]
+
+    def values(self, protein: Protein) -> Array:
+        return _exposure(self.table)[protein.codes, None]
+
+
+class Patterns(Propensities):
+    """That propensity and four telling kinds around the residue, and the moments of the first."""
+
+    block: Literal["patterns"]
+
+    def names(self) -> list[str]:
+        around = surroundings_names(["exposure", *_KINDS])
+        return [*around, "helix_moment", "strand_moment", "mean_exposure"]
+
+    def values(self, protein: Protein) -> Array:
+        exposure = _exposure(self.table)[protein.codes]
+        around = surroundings(np.column_stack([exposure, _IS_KIND[protein.codes]]))
+        moments = moment(exposure, 4, 100), moment(exposure, 2, 170)
+        mean = np.full_like(exposure, exposure.mean())
+        return np.column_stack([around, *moments, mean]).astype(np.float32)
+
+
+def _exposure(table: Array) -> Array:
+    exposed = table[:, -1]
+    return np.asarray((exposed - exposed.mean()) / max(exposed.std(), 1e-6))

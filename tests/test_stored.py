@@ -1,0 +1,50 @@
+"""What a release stored opens, whole, in every later one. The samples are never made again."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import rsa_spark
+from rsa_spark.protein import ASA, DISORDER, POLAR, PROFILE, STRUCTURE
+from tests.conftest import ROOT
+from tests.tables import assert_same, manifest, protein_table, rsa_table
+
+VERSION_1 = ROOT / "tests" / "stored" / "1"
+
+
+def test_a_protein_table():
+    table = protein_table(VERSION_1 / "proteins")
+    widths = {name: track.values.shape[1] for name, track in table["p0"].tracks.items()}
+    assert set(table) == {"p0", "p1", "p2"}
+    assert widths == {PROFILE: 21, STRUCTURE: 3, DISORDER: 1, ASA: 1, POLAR: 1}
+    assert (table["p1"].family, table["p1"].context) == ("F1", "entry")
+
+
+def test_a_model_with_every_learner_gives_the_stored_values(job, tmp_path):
+    job("score", VERSION_1 / "proteins", "-o", tmp_path, "--model", VERSION_1 / "model")
+    now, then = rsa_table(tmp_path), rsa_table(VERSION_1 / "rsa")
+    for name in ("rsa", "rsa_low", "rsa_high", "confidence"):
+        np.testing.assert_allclose(now[name], then[name], atol=0.002)
+
+
+def test_an_rsa_table_is_exported_and_reused(job, tmp_path):
+    job("export", VERSION_1 / "rsa", "-o", tmp_path / "a.tsv")
+    assert (
+        len((tmp_path / "a.tsv").read_text().splitlines()) == len(rsa_table(VERSION_1 / "rsa")) + 1
+    )
+    options = ("--model", VERSION_1 / "model", "--previous", VERSION_1 / "rsa")
+    job("score", VERSION_1 / "proteins", "-o", tmp_path / "new", *options)
+    assert list(manifest(tmp_path / "new")["notes"].values()) == [3]
+    assert_same(rsa_table(tmp_path / "new"), rsa_table(VERSION_1 / "rsa"))
+
+
+def test_newer_formats_are_refused_by_name(command, tmp_path):
+    shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
+    for file in (tmp_path / "model" / "model.json", tmp_path / "rsa" / "_manifest.json"):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 99}))
+    with pytest.raises(rsa_spark.UserError, match="model format version 99"):
+        rsa_spark.predict("MKV", tmp_path / "model")
+    said = command("export", tmp_path / "rsa", "-o", tmp_path / "a.tsv", code=2).err
+    assert "RSA table format version 99" in said
