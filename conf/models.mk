@@ -21,10 +21,19 @@ propensities: data
 
 model-fast model-predrsa: propensities
 model-predrsa: TRAIN = $(DATA)/profile-train
+model-accurate: $(WORK)/accurate.fasta
+model-accurate: TRAIN = $(WORK)/accurate.fasta $(addprefix $(DATA)/train/,labels.tsv.gz chains.tsv)
 model-%: data
 	$(RSA) train $(TRAIN) -o $(WORK)/$* --recipe $* --workers 2 --embeddings $(WORK)/embeddings --overwrite
 	rm -rf $(SHIPPED)/$* && mkdir $(SHIPPED)/$*
 	cp $(WORK)/$*/[!_]* $(SHIPPED)/$*
+
+# The 650M encoder is slow, so `accurate` learns from the CASP targets and 1,000 other isolated chains.
+$(WORK)/accurate.fasta: data
+	mkdir -p $(WORK)
+	gzip -dc $(DATA)/train/sequences.fasta.gz | awk ' \
+		NR == FNR { if ($$3 == "alone" && ($$1 ~ /^T0/ || ++others <= 1000)) wanted[">" $$1] = 1; next } \
+		/^>/ { keep = $$1 in wanted } keep' $(DATA)/train/chains.tsv - > $@
 
 # The test sets. Score them only once a model is frozen.
 figures: $(MODELS:%=figure-%)

@@ -1,7 +1,8 @@
 """Blocks that read an evolutionary profile.
 
-Deeper searches give wider scores. With `relative`, a block divides out the protein's own spread,
-so that a model trained on one source of profiles holds on another.
+Deeper searches give wider scores, and remote homologues raise those of rare amino acids. With
+`relative`, a block standardises each amino acid's scores within the protein, so that a model
+trained on one source of profiles holds on another.
 """
 
 from typing import Literal
@@ -13,7 +14,8 @@ from rsa_spark.features.block import Block
 from rsa_spark.features.surroundings import surroundings, surroundings_names
 from rsa_spark.protein import AMINO_ACIDS, BACKGROUND, PROFILE, UNKNOWN, Array, Protein
 
-_TYPICAL_SPREAD = 2
+_TYPICAL_MEAN, _TYPICAL_SPREAD = -1.5, 2.5
+_PRIOR_ROWS = 5  # a short protein's columns lean on the whole matrix
 
 
 class _ProfileBlock(Block):
@@ -28,7 +30,11 @@ class _ProfileBlock(Block):
         scores = protein.tracks[PROFILE].values[:, :UNKNOWN].astype(np.float64)
         if not self.relative:
             return scores
-        return np.asarray((scores - scores.mean()) * _TYPICAL_SPREAD / max(scores.std(), 0.1) - 1)
+        weight = len(scores) + _PRIOR_ROWS
+        mean = (scores.sum(axis=0) + _PRIOR_ROWS * scores.mean()) / weight
+        variance = (((scores - mean) ** 2).sum(axis=0) + _PRIOR_ROWS * scores.var()) / weight
+        z_scores = (scores - mean) / np.sqrt(np.maximum(variance, 0.01))
+        return np.asarray(_TYPICAL_MEAN + _TYPICAL_SPREAD * z_scores)
 
     def _frequencies(self, protein: Protein) -> Array:
         odds = BACKGROUND * np.exp2(self._scores(protein) / 2)

@@ -8,7 +8,8 @@ import numpy as np
 
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.features import Block, Esm, StageOutput
-from rsa_spark.protein import Array, Key, Protein, digest
+from rsa_spark.model.blurring import blurred
+from rsa_spark.protein import PROFILE, Array, Key, Protein, digest
 from rsa_spark.storage import Location
 from rsa_spark.tables.features import read_block
 from rsa_spark.tables.proteins import read_proteins
@@ -29,6 +30,7 @@ class Entry:
     in_complex: bool
     labelled: int
     hidden: tuple[str, ...] = ()  # tracks to leave out when it is read
+    blur: bool = False
 
     @classmethod
     def of(cls, protein: Protein, shard: int, hidden: Sequence[str] = ()) -> "Entry":
@@ -70,10 +72,16 @@ class Corpus:
                 b.key: self.embeddings.read(b.spec, sequence) for b in blocks if isinstance(b, Esm)
             }
 
-        return [
-            replace(proteins[places[e.key]].without(e.hidden), stored=stored(places[e.key]))
-            for e in entries
-        ]
+        def read(entry: Entry) -> Protein:
+            index = places[entry.key]
+            protein, columns = proteins[index].without(entry.hidden), stored(index)
+            if entry.blur:
+                stale = {block.key for block in blocks if block.track == PROFILE}
+                protein = blurred(protein)
+                columns = {key: values for key, values in columns.items() if key not in stale}
+            return replace(protein, stored=columns)
+
+        return [read(entry) for entry in entries]
 
 
 def _tabled(

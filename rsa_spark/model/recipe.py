@@ -65,6 +65,7 @@ class Recipe(Settings):
     folds: int = Field(3, ge=1, le=20)
     held_out: float = Field(0.1, gt=0, le=0.5)  # of the isolated chains, to calibrate on
     optional: tuple[Literal["profile", "secondary_structure", "disorder"], ...] = ()
+    blurred: float = Field(0, ge=0, le=1)  # the share of training profiles that get noise
     stages: tuple[Stage, ...] = Field(min_length=1)
     uncertainty: Annotated[LearnedError | Agreement, Field(discriminator="kind")] = LearnedError()
     grid: dict[str, list[Any] | str] = Field(default_factory=dict)  # what `tune` tries

@@ -42,7 +42,7 @@ class Training:
 
     def __init__(self, recipe: Recipe, scale: Scale, corpus: Corpus, runner: Runner) -> None:
         self.recipe, self.scale, self.runner = recipe, scale, runner
-        self.corpus = corpus.only(_with_hidden_tracks(entry, recipe) for entry in corpus.entries)
+        self.corpus = corpus.only(_handicapped(entry, recipe) for entry in corpus.entries)
         self.fitted_on, self.held = hold_out(self.corpus.entries, recipe.held_out, recipe.seed)
         self.folds = split(self.fitted_on, recipe.folds, recipe.seed + 2)
         self.outputs: dict[Key, dict[str, Array]] = {entry.key: {} for entry in corpus.entries}
@@ -160,9 +160,9 @@ def _read_labels(corpus: Corpus, scale: Scale) -> dict[Key, Array]:
     return {p.key: scale.rsa(p.asa, p.codes) for batch in corpus.batches() for p in batch}
 
 
-def _with_hidden_tracks(entry: Entry, recipe: Recipe) -> Entry:
+def _handicapped(entry: Entry, recipe: Recipe) -> Entry:
     def chance(name: str) -> float:
         return draw(recipe.seed, entry.sequence_hash, name)
 
     hidden = [n for n in recipe.optional if chance("") < _ALL_HIDDEN or chance(n) < _EACH_HIDDEN]
-    return replace(entry, hidden=(*entry.hidden, *hidden))
+    return replace(entry, hidden=(*entry.hidden, *hidden), blur=chance("blur") < recipe.blurred)

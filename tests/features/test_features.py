@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rsa_spark.features import block_columns
 from rsa_spark.features.window import window, window_names
 from rsa_spark.model.recipe import load_recipe, recipe_names
-from rsa_spark.protein import PROFILE, Track
+from rsa_spark.protein import AMINO_ACIDS, PROFILE, Track
 from tests import making
 
 BLOCKS = {b.key: b for name in recipe_names() for b in load_recipe(name).blocks if b.block != "esm"}
@@ -59,3 +59,12 @@ def test_chen_has_313_features_with_a_bit_for_each_terminal_position():
     bits = stage.features[-1].columns(making.protein(5, 12))
     assert bits.argmax(axis=0).tolist() == [0, 1, 2, 3, 4, 11, 10, 9, 8, 7]
     assert bits.sum() == 10
+
+
+def test_relative_blocks_barely_see_one_amino_acid_raised_everywhere():
+    made = making.protein(4, 300)
+    values = made.tracks[PROFILE].values.copy()
+    values[:, AMINO_ACIDS.index("W")] += 3
+    block = load_recipe("predrsa").blocks[0]
+    raised = replace(made, tracks={PROFILE: Track(values, "pssm")})
+    np.testing.assert_allclose(block.columns(raised), block.columns(made), atol=0.03)
