@@ -16,6 +16,7 @@ from rsa_spark.storage.manifest import (
     MANIFEST,
     PROTEIN_TABLE,
     STAGING,
+    SUCCESS,
     Json,
     Table,
     open_table,
@@ -76,8 +77,9 @@ def _folder(folder: Location, out: Location | None) -> Iterator[Source | Skipped
             is_features = table.manifest["format"] == FEATURE_TABLE.name
             yield Source(files[proteins_beside(name) if is_features else name], PROTEINS)
         return
-    written = (read_manifest(folder) or {}).get("files", ()) if "" in results else ()
-    if "" in results and read_manifest(folder) and not _has_inputs(files.keys() - set(written)):
+    manifest = read_manifest(folder) if "" in results else None
+    written = {MANIFEST, SUCCESS, *manifest["files"]} if manifest else set()
+    if manifest and not _has_inputs(files.keys() - written):
         raise UserError(f"{folder} is both an input and the output. Choose another output.")
     nested = tuple(f"{path}/" for path in results if path)
     for path in results - {""}:

@@ -57,7 +57,7 @@ def test_the_table_is_as_documented_and_equals_predict(job, spark, fasta, out):
         keys = pq.read_table(part, columns=["protein_id", "position"]).to_pylist()
         assert keys == sorted(keys, key=lambda row: tuple(row.values()))
     assert spark.read.parquet(str(out)).count() == len(rows)
-    assert duckdb.sql(f"select count(*) from '{out}/**/*.parquet'").fetchone() == (len(rows),)
+    assert duckdb.sql(f"select count(*) from '{out}/**/*.parquet'").fetchall() == [(len(rows),)]
     summary = side_file(out, "_proteins.tsv").set_index("protein_id")["mean_rsa"].sort_index()
     np.testing.assert_allclose(summary, rows.groupby("protein_id")["rsa"].mean(), atol=1e-4)
     assert manifest(out)["counts"]["residues"] == len(rows)
@@ -154,7 +154,7 @@ def test_an_interrupted_run_keeps_its_finished_parts(job, fasta, out, monkeypatc
     assert not list(out.rglob("*.parquet"))
     assert "unfinished" in job("export", out, "-o", f"{out}.tsv", code=2).err
     min(out.rglob("*.result")).unlink()
-    written = [file.stat().st_mtime_ns for file in sorted(out.rglob("*.staged"))]
+    written = [file.stat().st_mtime_ns for file in sorted(out.rglob("part-*.staged"))]
     job(*arguments)
     published = [file.stat().st_mtime_ns for file in sorted(out.glob("*.parquet"))]
     assert [a == b for a, b in zip(written, published, strict=True)] == [False, True, True]
