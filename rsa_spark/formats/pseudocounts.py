@@ -27,9 +27,9 @@ def profile_values(frequencies: Array, variety: Array, codes: Array) -> Array:
 @cache
 def _substitutions() -> Array:
     """Row a: how often BLOSUM62 expects each amino acid opposite a."""
-    from biotite.sequence.align import SubstitutionMatrix  # slow to import
+    from Bio.Align import substitution_matrices  # slow to import
 
-    blosum = SubstitutionMatrix.dict_from_db("BLOSUM62")
+    blosum = substitution_matrices.load("BLOSUM62")
     scores = np.array([[blosum[a, b] for b in AMINO_ACIDS] for a in AMINO_ACIDS])
     odds = BACKGROUND * np.exp(_BLOSUM62_LAMBDA * scores)
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))

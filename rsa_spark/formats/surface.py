@@ -11,6 +11,7 @@ PROBE = 1.4
 _BACKBONE_RADII = {"N": 1.65, "CA": 1.87, "C": 1.76, "O": 1.40}
 _SIDE_CHAIN_RADIUS = 1.80
 _ASA_POINTS, _POLAR_POINTS = 200, 40
+_ATOMS_AT_ONCE = 200
 _NEAREST = 8  # atoms among which a point's cover is sought
 
 
@@ -28,13 +29,21 @@ class Atoms:
 
 
 def accessible_area(atoms: Atoms) -> Array:
-    from biotite.structure import AtomArray, sasa  # slow to import
+    """Shrake and Rupley's. Biotite has it too, but would add a tenth to the install's size."""
+    from scipy.spatial import KDTree  # slow to import
 
-    array = AtomArray(len(atoms.names))
-    array.coord = atoms.coordinates
-    array.element[:] = "C"  # the radii are given, and no atom may be taken for water or hydrogen
-    areas = sasa(array, PROBE, ignore_ions=False, point_number=_ASA_POINTS, vdw_radii=atoms.radii)
-    return np.bincount(atoms.residues, areas)
+    centres, reach = atoms.coordinates.astype(float), atoms.radii + PROBE
+    tree, directions, free = KDTree(centres), _sphere(_ASA_POINTS).T, []
+    for start in range(0, len(centres), _ATOMS_AT_ONCE):
+        near = tree.query_ball_point(centres[start : start + _ATOMS_AT_ONCE], 2 * reach.max())
+        counts = np.array([len(found) for found in near])
+        own, other = np.repeat(start + np.arange(len(near)), counts), np.concatenate(near)
+        apart = centres[other] - centres[own]
+        # A neighbour covers the cap of an atom's sphere that lies past this plane.
+        plane = (reach[own] ** 2 + (apart**2).sum(axis=1) - reach[other] ** 2) / (2 * reach[own])
+        covered = apart @ directions > plane[:, None]
+        free.append(1 - np.logical_or.reduceat(covered, np.cumsum(counts) - counts).mean(axis=1))
+    return np.bincount(atoms.residues, np.concatenate(free) * 4 * np.pi * reach**2)
 
 
 def polar_fraction(atoms: Atoms) -> Array:
@@ -42,7 +51,9 @@ def polar_fraction(atoms: Atoms) -> Array:
     from scipy.spatial import KDTree
 
     reach, side = atoms.radii + PROBE, np.flatnonzero(atoms.in_side_chain)
-    points = (atoms.coordinates[side, None] + reach[side, None, None] * _sphere()).reshape(-1, 3)
+    points = (
+        atoms.coordinates[side, None] + reach[side, None, None] * _sphere(_POLAR_POINTS)
+    ).reshape(-1, 3)
     owner = np.repeat(atoms.residues[side], _POLAR_POINTS)
     distance, near = KDTree(atoms.coordinates).query(points, _NEAREST, distance_upper_bound=3.3)
     near = np.minimum(near, len(reach) - 1)  # a neighbour that is not there is infinitely far
@@ -57,9 +68,9 @@ def polar_fraction(atoms: Atoms) -> Array:
     return np.where(surface > 0, covered / np.maximum(surface, 1), np.nan)
 
 
-def _sphere() -> Array:
+def _sphere(count: int) -> Array:
     """Evenly spread directions, on a golden spiral."""
-    index = np.arange(_POLAR_POINTS)
-    height, turn = 1 - (2 * index + 1) / _POLAR_POINTS, index * np.pi * (3 - np.sqrt(5))
+    index = np.arange(count)
+    height, turn = 1 - (2 * index + 1) / count, index * np.pi * (3 - np.sqrt(5))
     ring = np.sqrt(1 - height**2)
     return np.column_stack([ring * np.cos(turn), ring * np.sin(turn), height])

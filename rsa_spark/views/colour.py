@@ -5,8 +5,7 @@ from typing import Any
 import gemmi
 import numpy as np
 import pandas as pd
-from biotite.sequence import ProteinSequence
-from biotite.sequence.align import SubstitutionMatrix, align_optimal
+from Bio.Align import PairwiseAligner
 
 from rsa_spark.errors import FormatError, UserError
 from rsa_spark.formats.structure import is_amino_acid, outline, parse_structure
@@ -55,7 +54,7 @@ def colour(rows: pd.DataFrame, source: Location, file: Location) -> dict[str, in
 
 def _colour_chain(chain: Any, sequence: str, percent: Array) -> int:
     residues = [residue for residue in chain.first_conformer() if is_amino_acid(residue)]
-    index = _place(residues, sequence) if residues else np.empty(0)
+    index = _place(residues, sequence) if residues else np.empty(0, int)
     values = {
         str(r.seqid): percent[at] for r, at in zip(residues, index, strict=True) if at != UNPLACED
     }
@@ -76,11 +75,11 @@ def _place(residues: list[Any], sequence: str) -> Array:
 
 
 def _local_alignment(residues: str, sequence: str) -> Array:
-    ours, theirs = ProteinSequence(canonical(residues)), ProteinSequence(canonical(sequence))
-    matrix = SubstitutionMatrix.std_protein_matrix()
-    trace = align_optimal(ours, theirs, matrix, (-11, -1), local=True, max_number=1)[0].trace
-    here, there = trace[(trace >= 0).all(axis=1)].T
-    same = ours.code[here] == theirs.code[there]
+    ours, theirs = canonical(residues), canonical(sequence)
+    best = next(iter(PairwiseAligner("blastp", mode="local").align(ours, theirs)), None)
+    pairs = best.indices if best else np.empty((2, 0), int)
+    here, there = pairs[:, (pairs >= 0).all(axis=0)]
+    same = np.array(list(ours))[here] == np.array(list(theirs))[there]
     index = np.full(len(residues), UNPLACED)
     if len(same) >= _FEWEST_ALIGNED and same.mean() >= _LEAST_IDENTITY:
         index[here[same]] = there[same]
