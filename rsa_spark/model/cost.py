@@ -5,7 +5,7 @@ from rsa_spark.encoder.spec import Checkpoint
 from rsa_spark.learners.svr import Svr
 from rsa_spark.model.recipe import Recipe
 
-_TREES_PER_RESIDUE = 8e-6
+_TREES_PER_RESIDUE = 2e-5
 _SVR_PER_RESIDUE = 1e-4
 _INTEGER_RATE, _FLOAT_RATE = 1.6e11, 4e10  # operations a second
 
