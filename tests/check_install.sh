@@ -12,9 +12,11 @@ making.write_inputs(pathlib.Path(sys.argv[1]), making.proteins(30))" "$scratch/i
 cd "$scratch"
 "${PYTHON:-python3}" -m venv env
 env/bin/pip install --quiet "$1"
-megabytes=$(du -sm env | cut -f1)
-echo "The install takes $megabytes MB."
-[ "$megabytes" -lt 1430 ]  # 1.5 GB
+env/bin/python -c "
+import pathlib, sys
+size = sum(file.lstat().st_size for file in pathlib.Path('env').rglob('*') if file.is_file())
+print(f'The files of the environment come to {size / 1e9:.2f} GB.')
+sys.exit(size >= 1.5e9)"
 if env/bin/pip list 2> /dev/null | grep -iE '^(torch|nvidia)'; then exit 1; fi
 
 export SPARK_LOCAL_IP=127.0.0.1
