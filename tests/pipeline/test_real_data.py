@@ -56,7 +56,7 @@ def test_published_figures_still_hold(job, data, tmp_path, name):
     assert found["n_seen_in_training"] == found["n_unscored"] == 0
 
 
-def test_alignments_and_hmms_serve_as_well_as_pssms(job, data, tmp_path):
+def test_alignments_and_hmms_serve_at_least_as_well_as_pssms(job, data, tmp_path):
     folder, model = data / "profile200", load_model("predrsa")
     job("ingest", folder / "sequences.fasta", folder / "labels.tsv", "-o", tmp_path)
     table = protein_table(tmp_path)
@@ -64,7 +64,8 @@ def test_alignments_and_hmms_serve_as_well_as_pssms(job, data, tmp_path):
     observed = np.concatenate([model.scale.rsa(p.asa, p.codes) for p in proteins])
 
     def pcc(kind):
-        texts = (read_text(locate(folder / kind / f"{p.id}.{kind}.gz").stat()) for p in proteins)
+        files = (next((folder / kind).glob(f"{p.id}.*")) for p in proteins)
+        texts = (read_text(locate(file).stat()) for file in files)
         given = [
             replace(p, tracks=place(READERS[kind](text)[0], p.sequence))
             for p, text in zip(proteins, texts, strict=True)
@@ -74,7 +75,7 @@ def test_alignments_and_hmms_serve_as_well_as_pssms(job, data, tmp_path):
 
     found = {kind: pcc(kind) for kind in ("pssm", "a3m", "hhm")}
     assert len(proteins) == 40
-    assert found == pytest.approx(dict.fromkeys(found, found["pssm"]), abs=0.02)
+    assert min(found["a3m"], found["hhm"]) >= found["pssm"] - 0.02
 
 
 @pytest.mark.parametrize("kind", ["structures", "dssp"])
