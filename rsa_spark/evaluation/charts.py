@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from rsa_spark.evaluation.metrics import Json
+from rsa_spark.storage.manifest import Json
 from rsa_spark.views.style import MUTED, OBSERVED, PREDICTED
 
 

@@ -10,8 +10,7 @@ import pandas as pd
 from rsa_spark.accuracy import accuracy, figures, from_sums, named, terms
 from rsa_spark.evaluation.assessment import SHUFFLED, STAGE
 from rsa_spark.protein import Array
-
-Json = dict[str, Any]
+from rsa_spark.storage.manifest import Json
 
 RESAMPLES = 2000
 THRESHOLDS = [percent / 100 for percent in range(5, 55, 5)]

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from rsa_spark import __version__
 from rsa_spark.defaults import DEFAULT_THRESHOLD
 from rsa_spark.evaluation import charts
-from rsa_spark.evaluation.metrics import RESAMPLES, Json
+from rsa_spark.evaluation.metrics import RESAMPLES
+from rsa_spark.storage.manifest import Json
 from rsa_spark.views.style import rendered, styled
 from rsa_spark.views.trace import trace_figure
 

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
@@ -39,6 +40,12 @@ class Stage(Settings):
         if twice := [name for name, count in Counter(self.column_names).items() if count > 1]:
             raise ValueError(f"two of its blocks give the column {twice[0]}")
         return self
+
+
+def protein_blocks(stages: Iterable[Stage]) -> list[Block]:
+    """Each block that reads the protein, once."""
+    every = (block for stage in stages for block in stage.features)
+    return list({b.key: b for b in every if not isinstance(b, StageOutput)}.values())
 
 
 class LearnedError(Settings):
@@ -88,9 +95,7 @@ class Recipe(Settings):
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """Each block that reads the protein, once."""
-        every = (block for stage in self.all_stages for block in stage.features)
-        return list({b.key: b for b in every if not isinstance(b, StageOutput)}.values())
+        return protein_blocks(self.all_stages)
 
     @property
     def encoders(self) -> list[EncoderSpec]:

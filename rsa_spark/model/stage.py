@@ -9,7 +9,7 @@ import numpy as np
 
 from rsa_spark.features import block_columns, with_columns
 from rsa_spark.learners.learner import Predict
-from rsa_spark.model.recipe import Stage
+from rsa_spark.model.recipe import Stage, protein_blocks
 from rsa_spark.protein import Array, Protein
 
 Outputs = Mapping[str, Array]  # one protein's predictions, by stage
@@ -76,9 +76,8 @@ class FittedStage:
 
 
 def run_stages(stages: Sequence[FittedStage], proteins: Sequence[Protein]) -> list[Outputs]:
-    blocks = [b for fitted in stages for b in fitted.stage.features if b.block != "stage"]
-    unique = list({block.key: block for block in blocks}.values())
-    prepared = [with_columns(protein, unique) for protein in proteins]
+    blocks = protein_blocks(fitted.stage for fitted in stages)
+    prepared = [with_columns(protein, blocks) for protein in proteins]
     outputs: list[dict[str, Array]] = [{} for _ in proteins]
     for fitted in stages:
         for own, predicted in zip(outputs, fitted.predict(prepared, outputs), strict=True):
