@@ -28,7 +28,8 @@ def surroundings_names(signals: list[str]) -> list[str]:
 
 def surroundings(signals: Array) -> Array:
     """(length, k) -> (length, k * len(KERNELS)). A residue's own value is left out."""
-    columns = [smooth(signal, kernel) for signal in signals.T for kernel in KERNELS.values()]
+    rows = np.ascontiguousarray(signals.T, np.float64)
+    columns = [smooth(signal, kernel) for signal in rows for kernel in KERNELS.values()]
     return np.array(columns, np.float32).T
 
 

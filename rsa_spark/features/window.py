@@ -1,7 +1,6 @@
 """The sliding window. It works on one protein, so it can never cross into another."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rsa_spark.protein import Array
 
@@ -19,7 +18,8 @@ def window(values: Array, size: int, repeat_ends: bool = False) -> Array:
     padded[half:-half] = values
     if repeat_ends:
         padded[:half], padded[-half:] = values[0], values[-1]
-    return sliding_window_view(padded.ravel(), size * width)[::width]
+    # Rows that overlap, and so need no copy.
+    return np.ndarray((length, size * width), padded.dtype, padded, strides=padded.strides)
 
 
 def window_names(names: list[str], size: int) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from rsa_spark.learners.forest import MOST_DEPTH, Forest
 from rsa_spark.learners.learner import Learner, Predict, Rows, gather
 from rsa_spark.protein import Array
 
@@ -53,8 +54,9 @@ class Trees(Learner):
 
     def load(self, fit: bytes) -> Predict:
         """Only the first `trees` trees are used, so one long fit serves every shorter count."""
+        if self.depth <= MOST_DEPTH:
+            return Forest.read(fit, self.trees, self.depth).predict
         import xgboost
 
-        booster = xgboost.Booster(model_file=bytearray(fit))
-        first = (0, self.trees)
-        return lambda features: np.asarray(booster.inplace_predict(features, iteration_range=first))
+        booster = xgboost.Booster(model_file=bytearray(fit))[: self.trees]
+        return lambda features: np.asarray(booster.inplace_predict(features))

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import xgboost
 from sklearn.feature_selection import r_regression
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -48,6 +49,22 @@ def test_pseudo_huber_finds_labels_far_from_zero(offset, slope):
 def test_the_first_trees_of_a_long_fit_are_the_short_fit():
     short, long = Trees(kind="trees", trees=7), Trees(kind="trees", trees=20)
     np.testing.assert_array_equal(short.load(long.fit(Held(X, Y), 0))(X), fitted(short)(X))
+
+
+@pytest.mark.parametrize("depth", [1, 4, 8, 9])
+@pytest.mark.parametrize("missing_in_training", [False, True])
+def test_trees_predict_exactly_as_xgboost_does(depth, missing_in_training):
+    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X - 0.5)
+    trees = Trees(kind="trees", trees=40, depth=depth, min_child_weight=1)
+    fit = trees.fit(Held(gappy if missing_in_training else X - 0.5, Y), 0)
+    theirs, ours = xgboost.Booster(model_file=bytearray(fit)).inplace_predict, trees.load(fit)
+    for rows in (X[:1], X - 0.5, gappy[:65], np.tile(gappy, (6, 1))):
+        np.testing.assert_array_equal(ours(rows), theirs(rows))
+
+
+def test_trees_that_never_split_predict_a_constant():
+    trees = Trees(kind="trees", trees=3, min_child_weight=1e9)
+    np.testing.assert_allclose(fitted(trees)(X), np.median(Y))
 
 
 @pytest.mark.parametrize("learner", [Trees(kind="trees", trees=10), Mlp(kind="mlp", hidden=(8,))])

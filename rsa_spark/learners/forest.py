@@ -1,0 +1,104 @@
+"""Predicts with XGBoost's trees, to the same last bit as XGBoost, and faster.
+
+Walking a tree for one row at a time is mostly waiting on memory. Here each split is answered for
+all rows at once, as one bit a row, and a whole level of a tree is a few ANDs and ORs of those bits.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rsa_spark.learners.ubjson import read_ubjson
+from rsa_spark.protein import Array
+
+MOST_DEPTH = 8  # the work doubles with each level, and a leaf's number must fit in a byte
+_ROWS, _NODES = 8192, 1024  # at a time, so that their bits stay in the cache
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Every tree is filled out to one depth: an early leaf stands for all the leaves below it."""
+
+    base: np.float32
+    # The distinct splits, in order of their column.
+    columns: Array
+    thresholds: Array
+    missing_right: Array
+    # For each level, (2 ** level, trees) numbers of splits. Bit k of a node's number says
+    # whether the way to it went right at level k.
+    levels: list[Array]
+    leaves: Array  # (trees, 2 ** depth)
+
+    @classmethod
+    def read(cls, fit: bytes, count: int, depth: int) -> "Forest":
+        """The first `count` trees of XGBoost's file."""
+        learner = read_ubjson(fit)["learner"]
+        trees = learner["gradient_booster"]["model"]["trees"][:count]
+
+        def joined(field: str, kind: Any) -> Array:
+            return np.concatenate([tree[field] for tree in trees], dtype=kind)
+
+        sizes = [len(tree["left_children"]) for tree in trees]
+        roots = np.cumsum(sizes) - sizes
+        children = np.array([joined(f"{side}_children", int) for side in ("left", "right")])
+        is_leaf = children[0] < 0
+        children = np.where(is_leaf, np.arange(len(is_leaf)), children + np.repeat(roots, sizes))
+        values = joined("split_conditions", np.float32)  # a threshold, or a leaf's value
+        splits = joined("split_indices", np.int64) * 2 + 1 - joined("default_left", np.int64)
+        keys = np.where(is_leaf, 0, splits << 32 | values.view(np.uint32))
+        distinct, numbers = np.unique(keys, return_inverse=True)
+        nodes, levels = roots[None], []
+        for _ in range(depth):
+            levels.append(numbers[nodes])
+            nodes = np.concatenate(children[:, nodes])
+        return cls(
+            np.float32(learner["learner_model_param"]["base_score"].strip("[]")),
+            columns=distinct >> 33,
+            thresholds=distinct.astype(np.uint32).view(np.float32),
+            missing_right=(distinct >> 32 & 1).astype(bool),
+            levels=levels,
+            leaves=np.ascontiguousarray(values[nodes].T),
+        )
+
+    def predict(self, features: Array) -> Array:
+        predicted = np.full(len(features), self.base)
+        step = _NODES >> len(self.levels)
+        for start in range(0, len(features), _ROWS):
+            total = predicted[start : start + _ROWS]
+            answers = self._answers(features[start : start + _ROWS])
+            for first in range(0, len(self.leaves), step):
+                trees = slice(first, first + step)
+                reached = self._leaf_numbers(answers, trees)[:, : len(total)]
+                # One tree after another in float32, as XGBoost adds them.
+                for leaves, numbers in zip(self.leaves[trees], reached, strict=True):
+                    total += leaves.take(numbers, mode="wrap")
+        return predicted
+
+    def _answers(self, features: Array) -> Array:
+        """(splits, rows / 64): a bit for each row, set where it goes right."""
+        by_column = np.zeros((features.shape[1], -(-len(features) // 64) * 64), np.float32)
+        by_column[:, : len(features)] = features.T
+        answers = np.empty((len(self.columns), by_column.shape[1] // 8), np.uint8)
+        ends = np.searchsorted(self.columns, np.arange(len(by_column) + 1))
+        for values, start, end in zip(by_column, ends, ends[1:], strict=False):
+            answers[start:end] = np.packbits(values >= self.thresholds[start:end, None], axis=1)
+        if (missing := np.packbits(np.isnan(by_column), axis=1)).any():
+            answers[self.missing_right] |= missing[self.columns[self.missing_right]]
+        return answers.view(np.uint64)
+
+    def _leaf_numbers(self, answers: Array, trees: slice) -> Array:
+        """(trees, rows) bytes."""
+        count, words = len(self.leaves[trees]), answers.shape[1]
+        reaching = np.empty((2 ** len(self.levels), count, words), np.uint64)
+        reaching[0] = ~np.uint64(0)
+        numbers = np.zeros((count, 8 * words), np.uint64)
+        for level, splits in enumerate(self.levels):
+            left, right = reaching[: len(splits)], reaching[len(splits) : 2 * len(splits)]
+            answers.take(splits[:, trees], axis=0, out=right, mode="wrap")
+            right &= left
+            if splits is not self.levels[-1]:
+                left ^= right
+            went_right = np.unpackbits(np.bitwise_or.reduce(right).view(np.uint8), axis=1)
+            numbers |= went_right.view(np.uint64) << np.uint64(level)
+        return numbers.view(np.uint8)
