@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from rsa_spark.errors import FormatError
+from rsa_spark.formats.aligned import aligned_rows
 from rsa_spark.formats.reading import Reading, check_position, malformed
-from rsa_spark.protein import AMINO_ACIDS, PROFILE, Track
+from rsa_spark.protein import AMINO_ACIDS, PROFILE, Array, Track
 
 _MINIMUM = -16  # stands for "-I", and is below any score that is printed as a number
 _SCORE = r" *+(?:-\d\d?+|-I|\d\d?+)(?!\d)"
@@ -15,22 +16,33 @@ _ROW = re.compile(
     rf"(\d++) +([A-Za-z*])((?:{_SCORE}){{20}})"
     r"(?:((?: ++\d{1,3}+(?!\.))*+) ++(-?\d+\.\d\d) *(?:-?\d+\.\d\d|-?inf|-?nan))?"
 )
-_FOOTER = re.compile(r"(K +Lambda|(Standard|PSI) +(Ung|G)apped).*")
+_FULL_ROW = 42  # numbers: scores, percentages, information and weight
+_FOOTER = re.compile(r"|(K +Lambda|(Standard|PSI) +(Ung|G)apped).*")  # or a blank line
 
 
 def read_pssm(text: str) -> list[Reading]:
-    lines = text.expandtabs(1).split("\n")
+    lines = text.replace("\t", " ").split("\n")
     first = _letter_line(lines) + 1
     full = len(lines[first - 1].split()) > len(AMINO_ACIDS)
+    end = len(lines)
+    while end > first and _FOOTER.fullmatch(lines[end - 1].strip()):
+        end -= 1
+    found = aligned_rows(lines[first:end], _ROW)
+    if found and found[1].shape[1] == _FULL_ROW and full:
+        residues, values = found[0], found[1].take([*range(len(AMINO_ACIDS)), -2], axis=1)
+    else:
+        residues, values = _line_by_line(lines, first, full)
+    is_closed = len(lines) > end + 1 or "".join(lines[end:]).strip()
+    return [Reading(residues, {PROFILE: Track(values, "pssm")}, open_ended=not is_closed)]
+
+
+def _line_by_line(lines: list[str], first: int, full: bool) -> tuple[str, Array]:
     residues: list[str] = []
     scores, information = [], []
-    ended = False
     for number, line in enumerate(lines[first:], first + 1):
-        stripped = line.strip()
-        if not stripped or _FOOTER.fullmatch(stripped):
-            ended = ended or number < len(lines) or bool(stripped)
+        if _FOOTER.fullmatch(line.strip()):
             continue
-        row = _ROW.fullmatch(stripped)
+        row = _ROW.fullmatch(line.strip())
         # A score of "-I" has no percentage.
         if not row or len((row[4] or "").split()) != (20 - row[3].count("I") if full else 0):
             raise malformed(number, line)
@@ -38,13 +50,11 @@ def read_pssm(text: str) -> list[Reading]:
         residues.append(row[2].upper())
         scores.append(row[3])
         information.append(row[5] or "nan")
-        ended = False
     if not residues:
         raise FormatError("it holds no residues")
     spaced = " ".join(scores).replace("-I", str(_MINIMUM)).replace("-", " -")
     matrix = np.fromstring(spaced, np.float32, sep=" ").reshape(-1, len(AMINO_ACIDS))
-    values = np.column_stack([matrix, np.array(information, np.float32)])
-    return [Reading("".join(residues), {PROFILE: Track(values, "pssm")}, open_ended=not ended)]
+    return "".join(residues), np.column_stack([matrix, np.array(information, np.float32)])
 
 
 def _letter_line(lines: list[str]) -> int:

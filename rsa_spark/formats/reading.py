@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rsa_spark.errors import FormatError
+from rsa_spark.formats.aligned import aligned_rows
 from rsa_spark.protein import MAX_LENGTH, Array, Track
 
 
@@ -42,7 +43,12 @@ class Reading:
 
 
 def numbered_rows(lines: Sequence[str], start: int, row: re.Pattern[str]) -> tuple[str, Array]:
-    """Residues and values of lines that read `position residue values...`, counted from 1."""
+    """Residues and values of lines that read `position residue values...`, counted from 1.
+
+    The groups of `row` are the position, the residue, and the last few numbers of the line.
+    """
+    if found := aligned_rows(list(filter(None, lines[start:])), row):
+        return found[0], np.ascontiguousarray(found[1][:, 2 - row.groups :])
     matches: list[tuple[str, ...]] = []
     for number, line in enumerate(lines[start:], start + 1):
         if not line.strip():

@@ -142,3 +142,36 @@ def test_a_file_past_the_limit_is_refused_without_being_held(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**27
+
+
+def outcome(kind, text):
+    try:
+        (reading,) = READERS[kind](text)
+    except FormatError as error:
+        return str(error)
+    return reading.residues, [found.values.tobytes() for found in reading.tracks.values()]
+
+
+def line_by_line(kind, text):
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("pssm", "reading"):
+            patch.setattr(f"rsa_spark.formats.{module}.aligned_rows", lambda *_: None)
+        return outcome(kind, text)
+
+
+@pytest.mark.parametrize("kind", ["pssm", "ss2", "diso"])
+def test_a_tools_own_layout_is_read_at_once(kind, monkeypatch):
+    expected = line_by_line(kind, FILES[kind])
+    for module in ("pssm", "reading"):
+        monkeypatch.delattr(f"rsa_spark.formats.{module}.check_position")
+    assert outcome(kind, FILES[kind]) == expected
+
+
+@pytest.mark.parametrize("kind", ["pssm", "ss2", "diso"])
+def test_reading_at_once_misreads_no_changed_character(kind):
+    lines, unchanged = FILES[kind].split("\n"), outcome(kind, FILES[kind])
+    for at in range(len(lines[12])):
+        for character in " -.,+07IDx*é":
+            changed = lines[12][:at] + character + lines[12][at + 1 :]
+            text = "\n".join([*lines[:12], changed, *lines[13:]])
+            assert outcome(kind, text) in (line_by_line(kind, text), unchanged), changed
