@@ -18,6 +18,11 @@ _TYPICAL_MEAN, _TYPICAL_SPREAD = -1.5, 2.5
 _PRIOR_ROWS = 5  # a short protein's columns lean on the whole matrix
 
 
+def frequencies_of(scores: Array) -> Array:
+    odds = BACKGROUND * np.exp2(scores / 2)
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
 class _ProfileBlock(Block):
     relative: bool = False
 
@@ -37,8 +42,7 @@ class _ProfileBlock(Block):
         return np.asarray(_TYPICAL_MEAN + _TYPICAL_SPREAD * z_scores)
 
     def _frequencies(self, protein: Protein) -> Array:
-        odds = BACKGROUND * np.exp2(self._scores(protein) / 2)
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return frequencies_of(self._scores(protein))
 
     def _logistic(self, protein: Protein) -> Array:
         return np.asarray(1 / (1 + np.exp(-self._scores(protein))), np.float32)

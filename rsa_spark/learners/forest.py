@@ -31,7 +31,7 @@ class Forest:
     leaves: Array  # (trees, 2 ** depth)
 
     @classmethod
-    def read(cls, fit: bytes, count: int, depth: int) -> "Forest":
+    def read(cls, fit: bytes, count: int) -> "Forest":
         """The first `count` trees of XGBoost's file."""
         learner = read_ubjson(fit)["learner"]
         trees = learner["gradient_booster"]["model"]["trees"][:count]
@@ -49,7 +49,7 @@ class Forest:
         keys = np.where(is_leaf, 0, splits << 32 | values.view(np.uint32))
         distinct, numbers = np.unique(keys, return_inverse=True)
         nodes, levels = roots[None], []
-        for _ in range(depth):
+        while not is_leaf[nodes].all():
             levels.append(numbers[nodes])
             nodes = np.concatenate(children[:, nodes])
         return cls(

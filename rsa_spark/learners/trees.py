@@ -55,7 +55,7 @@ class Trees(Learner):
     def load(self, fit: bytes) -> Predict:
         """Only the first `trees` trees are used, so one long fit serves every shorter count."""
         if self.depth <= MOST_DEPTH:
-            return Forest.read(fit, self.trees, self.depth).predict
+            return Forest.read(fit, self.trees).predict
         import xgboost
 
         booster = xgboost.Booster(model_file=bytearray(fit))[: self.trees]

@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+from pyspark import StorageLevel
+
 from rsa_spark.console import counted
 from rsa_spark.errors import FormatError, disk_errors_explained
 from rsa_spark.formats.pssm import read_pssm
@@ -36,10 +38,11 @@ def search(request: Request, psiblast: Psiblast) -> str:
         kept = job.output.work / "pssms"
         failures = _search_all(run, psiblast, kept)
         searched = job.records.map(lambda record: _with_profile(record, kept, failures))
-        run = run.with_records(searched)
+        run = run.with_records(searched.persist(StorageLevel.DISK_ONLY))
         no_hits = sorted(run.proteins.filter(_has_no_profile).map(lambda p: p.key[::-1]).collect())
         files = {"_no_hits.tsv": tsv([("protein_id", "proteome"), *no_hits])}
         summary = run.publish(write_table(run), files, {"no_hits": len(no_hits)})
+        searched.unpersist()
     missed = counted(len(no_hits), "protein")
     return f"{summary}\nNo hit, and so no profile, for {missed}: see _no_hits.tsv."
 
