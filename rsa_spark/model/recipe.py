@@ -30,6 +30,7 @@ class Stage(Settings):
     features: tuple[AnyBlock, ...] = Field(min_length=1)
     selection: Selection = Selection()
     learner: AnyLearner
+    chains: Literal["all", "isolated"] = "all"  # to fit on
 
     @property
     def column_names(self) -> list[str]:

@@ -74,15 +74,13 @@ class Training:
 
     def _fit(self, stage: Stage, targets: dict[Key, Array], is_read: bool) -> FittedStage:
         """Also records its outputs: on held-out chains, and if `is_read`, out of fold."""
-        rows, averaged = (
-            StageRows(stage, self.corpus, targets, self.outputs),
-            stage.learner.averages_folds,
-        )
+        rows = StageRows(stage, self.corpus, targets, self.outputs)
+        averaged = stage.learner.averages_folds
         by_fold = len(self.folds) > 1 and (is_read or averaged)
         sets = [self._all_but(fold) for fold in self.folds] if by_fold else []
         if not (by_fold and averaged):
             sets.append(self.fitted_on)
-        fits = self._fits([rows.only(entries) for entries in sets])
+        fits = self._fits([rows.only(_wanted(stage, entries)) for entries in sets])
         final = tuple(fits if averaged else fits[-1:])
         tasks = [partial(rows.only(self.held).predict, final)]
         if is_read:  # with a single fold, its fit is the final one
@@ -154,6 +152,16 @@ def sampling_notes(recipe: Recipe, residues: int) -> list[str]:
         for stage in recipe.stages
         if isinstance(stage.learner, Svr) and residues > stage.learner.most_residues
     ]
+
+
+def _wanted(stage: Stage, entries: list[Entry]) -> list[Entry]:
+    wanted = [entry for entry in entries if stage.chains == "all" or not entry.in_complex]
+    if not wanted:
+        raise FitError(
+            f"The stage {stage.name} learns from isolated chains only, and a fold has none. "
+            'Give more of them, or set chains = "all" in a copy of the recipe.'
+        )
+    return wanted
 
 
 def _read_labels(corpus: Corpus, scale: Scale) -> dict[Key, Array]:

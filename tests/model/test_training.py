@@ -73,6 +73,20 @@ def test_chains_buried_in_a_complex_do_not_drag_predictions_down(tmp_path):
     assert (predict(train(tmp_path, recipe, unaware))[:, 0] - OBSERVED).mean() < -0.05
 
 
+def test_a_stage_of_isolated_chains_never_learns_from_the_others(tmp_path):
+    recipe = making.shrunk("fast")
+    stages = tuple(s.model_copy(update={"chains": "isolated"}) for s in recipe.stages)
+    recipe = recipe.model_copy(update={"stages": stages})
+    alone, bound = making.proteins(30), making.proteins(20, start=50, context="entry")
+    one, other = (
+        predict(train(tmp_path, recipe, alone + chains))[:, 0]
+        for chains in (bound, [relabelled(p, p.asa / 2) for p in bound])
+    )
+    np.testing.assert_array_equal(one, other)
+    with pytest.raises(FitError, match="a fold has none"):
+        train(tmp_path, recipe, alone[:2] + bound)
+
+
 def test_a_model_no_better_than_a_constant_is_an_error(tmp_path):
     random = np.random.default_rng(0)
     noise = [
