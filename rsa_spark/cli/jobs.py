@@ -156,6 +156,10 @@ def tune(
         Option(help="KEY=A,B,C or KEY=FIRST:LAST:STEP. Repeat it.", show_default="the recipe's"),
     ] = None,
     folds: Folds = 5,
+    fit_on: Annotated[
+        int | None,
+        Option(min=2, help="In place of folds: fit on this many proteins, test the rest."),
+    ] = None,
     metric: Annotated[Literal["pcc", "mae", "rmse"], Option(help="What to choose by.")] = "pcc",
     overwrite: Overwrite = False,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
@@ -168,7 +172,7 @@ def tune(
     """Cross-validate a grid of settings, and write the best recipe."""
     from rsa_spark.pipeline import tune as job
 
-    print(job.tune(_request(context), recipe, grid or (), folds, metric))
+    print(job.tune(_request(context), recipe, job.TuneOptions(grid or (), folds, fit_on, metric)))
 
 
 @app.command(epilog="Example: rsa-spark evaluate test.fasta labels.tsv -o report --model standard")

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rsa_spark.accuracy import terms
+from rsa_spark.errors import UserError
 from rsa_spark.evaluation.assessment import assess
-from rsa_spark.model.corpus import Corpus
+from rsa_spark.model.corpus import Corpus, Entry
 from rsa_spark.model.folds import groups, split
 from rsa_spark.model.grid import Point
 from rsa_spark.model.recipe import Recipe
@@ -33,6 +34,19 @@ def outer_folds(corpus: Corpus, count: int) -> list[Split]:
         )
         for fold in folds
     ]
+
+
+def single_split(corpus: Corpus, proteins: int) -> Split:
+    """Whole families to fit on, until they have that many proteins, and the rest to test on."""
+    fitted: list[Entry] = []
+    tested: list[Entry] = []
+    for group in groups(corpus.entries, seed=-1):
+        (fitted if len(fitted) < proteins else tested).extend(group)
+    if not tested:
+        raise UserError(
+            f"--fit-on {proteins} leaves none of the {len(fitted)} proteins to test on. Lower it."
+        )
+    return Split(corpus.only(fitted), corpus.only(tested))
 
 
 def describe_folds(corpus: Corpus, count: int) -> dict[str, int]:

@@ -100,6 +100,13 @@ def test_tune_agrees_with_evaluate_and_resumes(job, tmp_path, inputs, recipe, mo
     assert "3-fold cross-validation" in (tmp_path / "folds" / "report.html").read_text()
 
 
+def test_tune_can_fit_on_a_few_proteins_and_test_on_the_rest(job, tmp_path, inputs, recipe):
+    search = ("tune", inputs, *recipe, "--grid", "trees=5,20", "--fit-on")
+    assert "leaves none of the 30" in job(*search, 30, "-o", tmp_path / "all", code=2).err
+    assert "of 1 fits" in job(*search, 12, "-o", tmp_path / "some").err
+    assert pd.read_csv(tmp_path / "some" / "results.tsv", sep="\t")["pcc"].gt(0.5).all()
+
+
 def test_training_that_cannot_work_says_why_and_frees_the_output(job, tmp_path, inputs, recipe):
     out = tmp_path / "model"
     assert "no labels" in job("train", inputs / "made.fasta", "-o", out, *recipe, code=2).err
