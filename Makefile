@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --quiet
 RSA := $(BIN)/rsa-spark
 OUT ?= out
 
-.PHONY: example setup lint test test-cluster test-full test-spark35 test-reference wheel test-wheel dist
+.PHONY: example setup lint test test-cluster test-full test-spark35 test-reference wheel test-wheel dist bench
 
 example: $(READY)
 	$(RSA) score examples/proteins.fasta -o $(OUT)/example --model fast --overwrite
@@ -60,4 +60,14 @@ dist: wheel
 	$(PIP) install --target build/env --no-deps dist/*.whl 2> /dev/null
 	tar -C build/env -cf - . | gzip -1 > dist/rsa-spark-env.tar.gz
 
-include conf/models.mk
+# Swiss-Prot and yeast take hours, so they run only by name: BENCH="swiss-prot yeast".
+BENCH ?= start-up fast standard ingest executors train titin encoder svr cost
+TORCH := build/torch/bin/python
+bench: data $(TORCH)
+	DATA=$(DATA) TORCH_PYTHON=$(TORCH) $(BIN)/python -m benchmarks $(BENCH)
+
+$(TORCH):
+	$(PYTHON) -m venv build/torch
+	$@ -m pip --quiet install torch transformers || { rm -r build/torch; exit 1; }
+
+include conf/models.mk conf/papers.mk

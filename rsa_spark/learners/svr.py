@@ -1,6 +1,6 @@
 """Support vector regression with an RBF kernel."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -33,9 +33,7 @@ class Svr(Learner):
 
         features, labels = gather(rows.sample(self.most_residues, seed))
         svr = SVR(gamma=self.gamma, C=self.c, epsilon=self.epsilon, cache_size=500)
-        svr.fit(zero_missing(features), labels)
-        vectors = svr.support_vectors_.astype(np.float32)
-        return pack(vectors=vectors, weights=svr.dual_coef_[0], intercept=svr.intercept_[0])
+        return packed(svr.fit(zero_missing(features), labels))
 
     def load(self, fit: bytes) -> Predict:
         arrays = unpack(fit)
@@ -57,3 +55,8 @@ class Svr(Learner):
             return total.astype(np.float32)
 
         return on_one_thread(predict)
+
+
+def packed(svr: Any) -> bytes:
+    vectors = svr.support_vectors_.astype(np.float32)
+    return pack(vectors=vectors, weights=svr.dual_coef_[0], intercept=svr.intercept_[0])

@@ -1,0 +1,39 @@
+"""A row for each residue, lag and lead, VectorAssembler and transform: FASTA OUT
+
+It runs only the first and largest of fast's stages, on a window with as many columns.
+"""
+
+import sys
+
+from pyspark.ml.feature import VectorAssembler
+from pyspark.sql import Window
+from pyspark.sql import functions as sql
+from xgboost import XGBRegressor
+from xgboost.spark import SparkXGBRegressorModel
+
+from benchmarks.rivals import sequences
+from rsa_spark.features.amino_acids import PROPERTIES, PROPERTY_NAMES
+from rsa_spark.model.saving import load_model
+from rsa_spark.pipeline.session import spark_session
+from rsa_spark.protein import AMINO_ACIDS
+
+trees = XGBRegressor()
+trees.load_model(bytearray(load_model("fast").stages[0].fits[0].data))
+with spark_session("textbook") as spark:
+    spark.conf.set("spark.sql.shuffle.partitions", 2)
+    proteins = spark.createDataFrame(list(sequences(sys.argv[1]).items()), ["id", "sequence"])
+    table = [(a, *row) for a, row in zip(AMINO_ACIDS, PROPERTIES.tolist(), strict=False)]
+    properties = spark.createDataFrame(table, ["residue", *PROPERTY_NAMES])
+    letters = sql.posexplode(sql.split("sequence", "")).alias("position", "residue")
+    rows = proteins.select("id", letters).join(sql.broadcast(properties), "residue", "left")
+    along = Window.partitionBy("id").orderBy("position")
+    shifted = [
+        (sql.lead if offset > 0 else sql.lag)(name, abs(offset), 0.0).over(along)
+        for offset in range(-13, 14)
+        for name in PROPERTY_NAMES
+    ]
+    columns = {f"x{n}": column for n, column in enumerate(shifted[: trees.n_features_in_])}
+    assembler = VectorAssembler(inputCols=list(columns), outputCol="features")
+    features = assembler.transform(rows.fillna(0.0).withColumns(columns))
+    scored = SparkXGBRegressorModel(trees).transform(features)
+    scored.select("id", "position", "residue", "prediction").write.parquet(sys.argv[2], "overwrite")

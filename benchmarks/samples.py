@@ -1,0 +1,93 @@
+"""Real sequences to measure on: the Swiss-Prot in Debian's metastudent-data."""
+
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from rsa_spark.formats.fasta import read_fasta
+from rsa_spark.protein import AMINO_ACIDS, MAX_LENGTH
+
+FOLDER = Path("build/bench")
+_DATABASE = "/usr/share/metastudent-data/dataset_201401/BPO/goasp.fasta"
+_POOL = 2**16
+
+
+@dataclass(frozen=True)
+class Sample:
+    fasta: Path
+    sequences: dict[str, str]
+
+    @classmethod
+    def written(cls, name: str, sequences: dict[str, str]) -> "Sample":
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        fasta = FOLDER / f"{name}.fasta"
+        fasta.write_text("".join(f">{key}\n{own}\n" for key, own in sequences.items()))
+        return cls(fasta, sequences)
+
+    @property
+    def residues(self) -> int:
+        return sum(map(len, self.sequences.values()))
+
+
+@cache
+def swiss_prot() -> dict[str, str]:
+    command = ["blastdbcmd", "-db", _DATABASE, "-entry", "all"]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    return {r.id.partition("|")[0]: r.sequence for r in read_fasta(lines) if not r.fault}
+
+
+@cache
+def sample(residues: int, longest: int = MAX_LENGTH) -> Sample:
+    """Distinct sequences at random: a job would score a repeat only once."""
+    names = {own: key for key, own in swiss_prot().items() if len(own) <= longest}
+    order = np.random.default_rng(0).permutation(np.array(list(names), object))
+    count = np.searchsorted(np.cumsum([len(own) for own in order]), residues) + 1
+    return Sample.written(f"{residues}-{longest}", {names[own]: own for own in order[:count]})
+
+
+def tool_outputs(proteins: Sample) -> Path:
+    """A PSSM, .ss2 and .diso file for each, laid out as the tools do, with random scores."""
+    folder = proteins.fasta.with_suffix("")
+    if folder.exists():
+        return folder
+    draft, random = folder.with_suffix(".draft"), np.random.default_rng(0)
+    draft.mkdir(exist_ok=True)
+    for suffix, (head, width, rows, foot) in _layouts(random).items():
+        for name, sequence in proteins.sequences.items():
+            drawn = zip(sequence, random.integers(_POOL, size=len(sequence)).tolist(), strict=True)
+            lines = (f"{n:{width}} {letter} {rows[i]}\n" for n, (letter, i) in enumerate(drawn, 1))
+            (draft / f"{name}.{suffix}").write_text(head + "".join(lines) + foot)
+    return draft.rename(folder)
+
+
+def _layouts(random: np.random.Generator) -> dict[str, tuple[str, int, list[str], str]]:
+    scores = random.normal(-1.5, 2.5, (_POOL, 20)).clip(-9, 11).round()
+    shares = 100 * random.dirichlet(np.full(20, 0.3), _POOL)
+    profile = np.column_stack([scores, shares, 2 * random.random((_POOL, 2))])
+    letters = "".join(f"{letter:>4}" for letter in 2 * AMINO_ACIDS)
+    return {
+        "pssm": (
+            f"\nLast position-specific scoring matrix computed\n         {letters}\n",
+            5,
+            [(" " + "%4d" * 20 + " " + "%4d" * 20 + "  %.2f %.2f") % tuple(r) for r in profile],
+            "\n                      K         Lambda\nPSI Gapped           0.0410     0.2670\n",
+        ),
+        "ss2": (
+            "# PSIPRED VFORMAT (PSIPRED V4.0)\n\n",
+            4,
+            [
+                "{}   {:.3f}  {:.3f}  {:.3f}".format("CHE"[row.argmax()], *row)
+                for row in random.dirichlet(np.ones(3), _POOL)
+            ],
+            "",
+        ),
+        "diso": (
+            "       -----DISOPRED version 2-----\n\n",
+            5,
+            [f". {score:8.3f}{score:8.3f}" for score in random.random(_POOL)],
+            "",
+        ),
+    }

@@ -1,0 +1,97 @@
+"""Runs commands on the benchmark's two cores, and measures their time and memory."""
+
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+CORES = sorted(os.sched_getaffinity(0))[:2]
+RUNS = int(os.environ.get("RUNS", 3))
+PROGRAM = Path(sys.executable).with_name("rsa-spark")
+Figures = dict[str, float]
+
+
+@dataclass
+class Measured:
+    """Processes that ran side by side."""
+
+    seconds: list[float] = field(default_factory=list)
+    printed: list[str] = field(default_factory=list)
+    peak_gb: Figures = field(default_factory=dict)  # of any one driver, JVM and Python worker
+    busy_share: float = 0  # of the two cores' time
+
+
+def run(commands: Sequence[Sequence[object]], master: str = "local[2]") -> Measured:
+    """One command has both cores. Two have one each."""
+    shares = [CORES] if len(commands) == 1 else [[core] for core in CORES]
+    environment = os.environ | {
+        "PYSPARK_SUBMIT_ARGS": f"--master {master} pyspark-shell",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
+        "OMP_NUM_THREADS": "1",
+    }
+    started, measured = time.perf_counter(), Measured()
+    psutil.cpu_percent(percpu=True)  # the next call reports on the time since this one
+    running = [
+        psutil.Popen(
+            ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)],
+            env=environment,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for command, cores in zip(commands, shares, strict=True)
+    ]
+    for tick in itertools.count():
+        time.sleep(0.05)
+        for process in [own for own in running if own.poll() is not None]:
+            running.remove(process)
+            if process.returncode:
+                sys.exit(f"This failed: {process.args}")
+            measured.seconds.append(time.perf_counter() - started)
+            measured.printed.append(process.stdout.read())
+        if not running:
+            break
+        for process in running if tick % 10 == 0 else ():
+            _watch(process, measured.peak_gb)
+    busy = psutil.cpu_percent(percpu=True)
+    measured.busy_share = statistics.mean(busy[core] for core in CORES) / 100
+    return measured
+
+
+def job(*commands: Sequence[object], master: str = "local[2]") -> Measured:
+    """rsa-spark, into a folder that is thrown away."""
+    with tempfile.TemporaryDirectory() as out:
+        return run([[PROGRAM, *own, "-o", f"{out}/{n}"] for n, own in enumerate(commands)], master)
+
+
+def rival_rate(name: str, *arguments: object, python: object = sys.executable) -> float:
+    """Residues a second of one process on each core. Each times itself, once it has loaded."""
+    command = [python, "-m", f"benchmarks.rivals.{name}", *arguments]
+    return sum(map(float, run([command, command]).printed))
+
+
+def medians(one_round: Callable[[], Mapping[str, float]]) -> Figures:
+    """Rivals take turns within a round, so that a busy moment on the machine favours none."""
+    rounds = [one_round() for _ in range(RUNS)]
+    return {name: statistics.median(own[name] for own in rounds) for name in rounds[0]}
+
+
+def _watch(driver: psutil.Process, peaks: Figures) -> None:
+    """Linux's own high-water marks, so that no peak falls between two looks."""
+    with suppress(psutil.Error, OSError, IndexError):
+        for process in (driver, *driver.children(recursive=True)):
+            kind = (
+                "driver" if process is driver else "jvm" if process.name() == "java" else "worker"
+            )
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = 1024 * int(status.split("VmHWM:")[1].split()[0]) / 1e9
+            peaks[kind] = max(peaks.get(kind, 0), peak)
