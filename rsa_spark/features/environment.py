@@ -5,6 +5,7 @@ is its amino acid's propensity for each class, learned from training structures.
 """
 
 import json
+from functools import cache
 from importlib.resources import files
 from typing import Literal
 
@@ -62,8 +63,13 @@ class Propensities(Block):
     @property
     def table(self) -> Array:
         """By residue code. X takes the mean."""
-        table = np.array([self.propensities[letter] for letter in AMINO_ACIDS], np.float32)
-        return np.vstack([table, table.mean(axis=0)])
+        return _table(tuple(tuple(self.propensities[letter]) for letter in AMINO_ACIDS))
+
+
+@cache
+def _table(shares: tuple[tuple[float, ...], ...]) -> Array:
+    table = np.array(shares, np.float32)
+    return np.vstack([table, table.mean(axis=0)])
 
 
 class Environment(Propensities):

@@ -4,6 +4,7 @@ Walking a tree for one row at a time is mostly waiting on memory. Here each spli
 all rows at once, as one bit a row, and a whole level of a tree is a few ANDs and ORs of those bits.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,6 +63,7 @@ class Forest:
         )
 
     def predict(self, features: Array) -> Array:
+        """Quickest on a matrix that is stored column by column."""
         predicted = np.full(len(features), self.base)
         step = _NODES >> len(self.levels)
         for start in range(0, len(features), _ROWS):
@@ -77,15 +79,15 @@ class Forest:
 
     def _answers(self, features: Array) -> Array:
         """(splits, rows / 64): a bit for each row, set where it goes right."""
-        by_column = np.zeros((features.shape[1], -(-len(features) // 64) * 64), np.float32)
-        by_column[:, : len(features)] = features.T
-        answers = np.empty((len(self.columns), by_column.shape[1] // 8), np.uint8)
-        ends = np.searchsorted(self.columns, np.arange(len(by_column) + 1))
-        for values, start, end in zip(by_column, ends, ends[1:], strict=False):
+        words = np.empty((len(self.columns), math.ceil(len(features) / 64)), np.uint64)
+        answers = words.view(np.uint8)[:, : math.ceil(len(features) / 8)]
+        ends = np.searchsorted(self.columns, np.arange(features.shape[1] + 1)).tolist()
+        for values, start, end in zip(features.T, ends, ends[1:], strict=False):
             answers[start:end] = np.packbits(values >= self.thresholds[start:end, None], axis=1)
-        if (missing := np.packbits(np.isnan(by_column), axis=1)).any():
+        if np.isnan(features.min()):
+            missing = np.packbits(np.isnan(features.T), axis=1)
             answers[self.missing_right] |= missing[self.columns[self.missing_right]]
-        return answers.view(np.uint64)
+        return words
 
     def _leaf_numbers(self, answers: Array, trees: slice) -> Array:
         """(trees, rows) bytes."""

@@ -5,21 +5,19 @@ from rsa_spark.encoder.spec import Checkpoint
 from rsa_spark.learners.svr import Svr
 from rsa_spark.model.recipe import Recipe
 
-_TREES_PER_RESIDUE = 2e-5
+_TREES_PER_RESIDUE = 1.2e-5
 _SVR_PER_RESIDUE = 1e-4
 _INTEGER_RATE, _FLOAT_RATE = 1.6e11, 4e10  # operations a second
 
 
-def encoding_seconds(recipe: Recipe, length: int) -> float:
-    spans = [end - start for start, end in pieces(length)] if recipe.encoders else []
-    return sum(_piece_seconds(spec.checkpoint, n) for spec in recipe.encoders for n in spans)
-
-
 def scoring_seconds(recipe: Recipe, length: int) -> float:
     kernels = sum(isinstance(stage.learner, Svr) for stage in recipe.stages)
-    return length * (_TREES_PER_RESIDUE + kernels * _SVR_PER_RESIDUE) + encoding_seconds(
-        recipe, length
+    encoding = sum(
+        _piece_seconds(spec.checkpoint, end - start)
+        for spec in recipe.encoders
+        for start, end in pieces(length)
     )
+    return length * (_TREES_PER_RESIDUE + kernels * _SVR_PER_RESIDUE) + encoding
 
 
 def _piece_seconds(encoder: Checkpoint, length: int) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,14 +16,14 @@ Outputs = Mapping[str, Array]  # one protein's predictions, by stage
 _PIECE = 1024
 
 
-def design_matrix(proteins: Sequence[Sequence[Array]]) -> Array:
+def design_matrix(proteins: Sequence[Sequence[Array]], order: Literal["C", "F"] = "C") -> Array:
     """Each protein's blocks side by side, one protein under another.
 
     A last column of zeros says that the chain stands alone. Training sets it to 1 for chains that
     were measured in a complex, so the learner can tell their burial from a chain's own.
     """
     rows = sum(len(blocks[0]) for blocks in proteins)
-    matrix = np.empty((rows, sum(block.shape[1] for block in proteins[0]) + 1), np.float32)
+    matrix = np.empty((rows, sum(block.shape[1] for block in proteins[0]) + 1), np.float32, order)
     matrix[:, -1] = 0
     top = 0
     for blocks in proteins:
@@ -55,7 +55,7 @@ class FittedStage:
         ]
         if self.stage.learner.row_exact:
             ends = np.cumsum([len(protein) for protein in proteins])
-            return np.split(self._mean(design_matrix(columns)), ends[:-1])
+            return np.split(self._mean(design_matrix(columns, "F")), ends[:-1])
         return [self._in_pieces(blocks) for blocks in columns]
 
     def _in_pieces(self, blocks: list[Array]) -> Array:
