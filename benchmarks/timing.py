@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+
+from rsa_spark.pipeline.session import LIGHT_JAVA
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
 RUNS = int(os.environ.get("RUNS", 3))
@@ -33,8 +36,9 @@ class Measured:
 def run(commands: Sequence[Sequence[object]], master: str = "local[2]") -> Measured:
     """One command has both cores. Two have one each."""
     shares = [CORES] if len(commands) == 1 else [[core] for core in CORES]
+    executors = shlex.quote(f"spark.executor.extraJavaOptions={LIGHT_JAVA}")
     environment = os.environ | {
-        "PYSPARK_SUBMIT_ARGS": f"--master {master} pyspark-shell",
+        "PYSPARK_SUBMIT_ARGS": f"--master {master} --conf {executors} pyspark-shell",
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
         "OMP_NUM_THREADS": "1",

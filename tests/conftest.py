@@ -10,7 +10,7 @@ import hypothesis
 import pytest
 
 from rsa_spark.cli import main
-from rsa_spark.pipeline.session import spark_session
+from rsa_spark.pipeline.session import LIGHT_JAVA, spark_session
 from tests.servers import Process, free_port
 
 ROOT = Path(__file__).parent.parent
@@ -29,6 +29,7 @@ os.environ |= {
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "SPARK_LOCAL_IP": "127.0.0.1",
     "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
+    **dict.fromkeys(("SPARK_SUBMIT_OPTS", "SPARK_DAEMON_JAVA_OPTS"), LIGHT_JAVA),
     "PYSPARK_SUBMIT_ARGS": "--master local[2] pyspark-shell",
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }

@@ -3,6 +3,7 @@
 It runs only the first and largest of fast's stages, on a window with as many columns.
 """
 
+import os
 import sys
 
 from pyspark.ml.feature import VectorAssembler
@@ -17,6 +18,7 @@ from rsa_spark.model.saving import load_model
 from rsa_spark.pipeline.session import spark_session
 from rsa_spark.protein import AMINO_ACIDS
 
+os.environ["SPARK_SUBMIT_OPTS"] = ""  # this job's work is in Java, which needs its full compiler
 trees = XGBRegressor()
 trees.load_model(bytearray(load_model("fast").stages[0].fits[0].data))
 with spark_session("textbook") as spark:

@@ -31,6 +31,8 @@ _FORWARDED = (
     *("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION"),
     "AWS_EC2_METADATA_DISABLED",
 )
+# Python does the work, so Java's optimising compiler would only take cores from it.
+LIGHT_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 _MOST_WAIT_SECONDS = 60
 _MEMORY_SHARE = 0.7
 
@@ -110,6 +112,8 @@ def _start(name: str, worker_bytes: int) -> SparkSession:
     if not is_submitted:
         check_java()
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        if name != "train":  # where every row passes through Java on its way to XGBoost
+            os.environ.setdefault("SPARK_SUBMIT_OPTS", LIGHT_JAVA)
     with _java_output_kept(verbose):
         SparkContext._ensure_initialized()
     conf = SparkConf()

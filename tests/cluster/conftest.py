@@ -11,6 +11,7 @@ import boto3
 import pyspark
 import pytest
 
+from rsa_spark.pipeline.session import LIGHT_JAVA
 from rsa_spark.storage import locate, s3
 from tests.conftest import ROOT
 from tests.servers import Process, free_port, wait_for
@@ -32,6 +33,7 @@ class Cluster:
         settings = [
             *(f"spark.driver.{key}=127.0.0.1" for key in ("host", "bindAddress")),
             "spark.ui.enabled=false",
+            f"spark.executor.extraJavaOptions={LIGHT_JAVA}",
             f"spark.pyspark.driver.python={sys.executable}",
             f"spark.pyspark.python={BARE_PYTHON if bare else sys.executable}",
             *conf,
