@@ -30,10 +30,10 @@ def gather(
     """Each protein once, whole or rejected, and the files that were of no use."""
     bringing = [source for source in inputs.sources if source.kind in (FASTA, PROTEINS)]
     describing = [source for source in inputs.sources if source.kind not in (FASTA, PROTEINS)]
-    width = _partitions(context, inputs.sources)
+    narrow, width = _partitions(context, bringing), _partitions(context, inputs.sources)
     pieces = [span for source in bringing for span in spans(source)]
-    read = _spread(context, pieces, _partitions(context, bringing), read_records)
-    records = read.groupBy(_key, width).values().map(merge_records)
+    read = _spread(context, pieces, narrow, read_records)
+    records = read.groupBy(_key, narrow).values().map(merge_records)
     if not describing:
         return records, inputs.skipped
 
@@ -73,17 +73,19 @@ def _spread(
 
 
 def _own_proteins(evidence: "RDD[Evidence]", orphans: set[Uid], width: int) -> "RDD[Record]":
-    by_id = evidence.filter(lambda item: item.uid in orphans).groupBy(
-        lambda item: item.own_id, width
-    )
-    return by_id.map(lambda pair: own_protein(*pair))
+    shared = evidence.context.broadcast(orphans)
+    chosen = evidence.filter(lambda item: item.uid in shared.value)
+    return chosen.groupBy(lambda item: item.own_id, width).map(lambda pair: own_protein(*pair))
 
 
 def _assembled(
     records: "RDD[Record]", evidence: "RDD[Evidence]", links: dict[Uid, dict[Key, int]], width: int
 ) -> "RDD[Record]":
+    shared = records.context.broadcast(links)  # in a closure, every task would unpack it anew
+
     def addressed(item: Evidence) -> list[tuple[Key, Evidence]]:
-        return [(key, replace(item, rank=rank)) for key, rank in links.get(item.uid, {}).items()]
+        ranks = shared.value.get(item.uid, {})
+        return [(key, replace(item, rank=rank)) for key, rank in ranks.items()]
 
     def whole(pair: tuple[Iterable[Record], Iterable[Evidence]]) -> Record:
         record = merge_records(pair[0])
