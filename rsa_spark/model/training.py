@@ -80,7 +80,10 @@ class Training:
         sets = [self._all_but(fold) for fold in self.folds] if by_fold else []
         if not (by_fold and averaged):
             sets.append(self.fitted_on)
-        fits = self._fits([rows.only(_wanted(stage, entries)) for entries in sets])
+        # The fit on everything keeps its seed, whether or not the folds' fits come before it.
+        skipped = len(self.folds) if len(self.folds) > 1 and not by_fold else 0
+        row_sets = [rows.only(_wanted(stage, entries)) for entries in sets]
+        fits = self._fits(row_sets, self.recipe.seed + skipped)
         final = tuple(fits if averaged else fits[-1:])
         tasks = [partial(rows.only(self.held).predict, final)]
         if is_read:  # with a single fold, its fit is the final one
@@ -93,13 +96,13 @@ class Training:
                 self.outputs[key][stage.name] = values
         return FittedStage(stage, final)
 
-    def _fits(self, row_sets: list[StageRows]) -> list[Fit]:
+    def _fits(self, row_sets: list[StageRows], seed: int) -> list[Fit]:
         stage = row_sets[0].stage
         if stage.selection.kind != "all":
             among = len(stage.column_names)
             chosen = self.runner.run([partial(stage.selection.choose, r, among) for r in row_sets])
             row_sets = [replace(r, columns=c) for r, c in zip(row_sets, chosen, strict=True)]
-        fits = self.runner.fit(row_sets, self.recipe.seed)
+        fits = self.runner.fit(row_sets, seed)
         return [Fit(data, rows.columns) for data, rows in zip(fits, row_sets, strict=True)]
 
     def _all_but(self, left_out: list[Entry]) -> list[Entry]:

@@ -10,6 +10,7 @@ from rsa_spark.errors import FitError
 from rsa_spark.model.corpus import Entry
 from rsa_spark.model.folds import hold_out, split
 from rsa_spark.model.recipe import recipe_names
+from rsa_spark.model.stage import run_stages
 from rsa_spark.model.training import Runner, Training, check_beats_constant
 from rsa_spark.protein import ASA, DISORDER, POLAR, STRUCTURE, Track
 from tests import making
@@ -85,6 +86,14 @@ def test_a_stage_of_isolated_chains_never_learns_from_the_others(tmp_path):
     np.testing.assert_array_equal(one, other)
     with pytest.raises(FitError, match="a fold has none"):
         train(tmp_path, recipe, alone[:2] + bound)
+
+
+@pytest.mark.parametrize("name", ["fast", "predrsa", "svr"])
+def test_a_grid_search_makes_the_same_fits_as_a_whole_training(tmp_path, name):
+    recipe, corpus = making.shrunk(name), making.corpus(tmp_path, making.proteins(20))
+    alone = Training(recipe, TIEN, corpus, Runner()).predictors()
+    whole = Training(recipe, TIEN, corpus, Runner()).model().stages[: len(alone)]
+    np.testing.assert_equal(run_stages(alone, NEW[:3]), run_stages(whole, NEW[:3]))
 
 
 def test_a_model_no_better_than_a_constant_is_an_error(tmp_path):
