@@ -123,6 +123,8 @@ def _measure(chains: dict[str, list[Any]]) -> dict[str, dict[str, Track]]:
 def _deposited_sequence(structure: Any, residues: list[Any]) -> str | None:
     entity = next((e for e in structure.entities if residues[0].subchain in e.subchains), None)
     names = entity.full_sequence if entity else []
+    if "HOH" in names:  # some refinement programs list the whole cell as one chain
+        return None
     return "".join(_letter(gemmi.Entity.first_mon(name)) for name in names) or None
 
 

@@ -14,7 +14,7 @@ from rsa_spark.model.recipe import Recipe
 from rsa_spark.pipeline.census import Admission, Census
 from rsa_spark.pipeline.job import Job, Run
 from rsa_spark.pipeline.tasks import run_parts
-from rsa_spark.protein import Protein, Reject
+from rsa_spark.protein import ASA, Protein, Reject
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import proteins_beside
 from rsa_spark.tables.proteins import read_proteins, write_proteins
@@ -30,6 +30,8 @@ def shard_count(census: Census) -> int:
 def lack_of_labels(protein: Protein) -> str | None:
     if np.isfinite(protein.asa).any():
         return None
+    if ASA in protein.tracks:
+        return "its labels are all blank, or its structure fits the sequence in several places"
     return "it has no labels: give a label table, DSSP file or structure for it"
 
 

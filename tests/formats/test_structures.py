@@ -12,7 +12,7 @@ from rsa_spark.formats.structure import parse_structure, read_structure
 from rsa_spark.matching.placement import place
 from rsa_spark.protein import ASA, POLAR
 from tests.formats.test_tool_outputs import damaged
-from tests.making_structures import helix, pdb
+from tests.making_structures import THREE_LETTERS, helix, pdb
 
 SEQUENCE = "MKAGLEDVRSAWGTNYQA"
 SINGLE = pdb(helix(SEQUENCE))
@@ -32,6 +32,16 @@ def mkdssp(program, tmp_path_factory):
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     return run
+
+
+@pytest.mark.parametrize(
+    ("listed", "brought"), [("GLY {}", f"G{SEQUENCE[:5]}"), ("{0} {0} HOH", SEQUENCE[:5])]
+)
+def test_seqres_is_the_sequence_unless_it_lists_the_whole_cell(listed, brought):
+    names = listed.format(" ".join(THREE_LETTERS[letter] for letter in SEQUENCE[:5]))
+    seqres = f"SEQRES   1 A {len(names.split()):4}  {names}\nCRYST1"
+    (reading,) = read_structure(pdb(helix(SEQUENCE[:5])).replace("CRYST1", seqres))
+    assert reading.sequence == brought
 
 
 def test_areas_agree_with_mkdssp_alone_and_in_a_complex(mkdssp):
