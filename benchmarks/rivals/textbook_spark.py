@@ -10,7 +10,7 @@ from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import Window
 from pyspark.sql import functions as sql
 from xgboost import XGBRegressor
-from xgboost.spark import SparkXGBRegressorModel
+from xgboost.spark import SparkXGBRegressor, SparkXGBRegressorModel
 
 from benchmarks.rivals import sequences
 from rsa_spark.features.amino_acids import PROPERTIES, PROPERTY_NAMES
@@ -37,5 +37,5 @@ with spark_session("textbook") as spark:
     columns = {f"x{n}": column for n, column in enumerate(shifted[: trees.n_features_in_])}
     assembler = VectorAssembler(inputCols=list(columns), outputCol="features")
     features = assembler.transform(rows.fillna(0.0).withColumns(columns))
-    scored = SparkXGBRegressorModel(trees).transform(features)
+    scored = SparkXGBRegressor()._copyValues(SparkXGBRegressorModel(trees)).transform(features)
     scored.select("id", "position", "residue", "prediction").write.parquet(sys.argv[2], "overwrite")
