@@ -91,11 +91,10 @@ def medians(one_round: Callable[[], Mapping[str, float]]) -> Figures:
 
 def _watch(driver: psutil.Process, peaks: Figures) -> None:
     """Linux's own high-water marks, so that no peak falls between two looks."""
-    with suppress(psutil.Error, OSError, IndexError):
-        for process in (driver, *driver.children(recursive=True)):
-            kind = (
-                "driver" if process is driver else "jvm" if process.name() == "java" else "worker"
-            )
+    for process in (driver, *driver.children(recursive=True)):
+        with suppress(psutil.Error, OSError, IndexError):  # it has ended, and the rest may not have
+            child = "jvm" if process.name() == "java" else "worker"
+            kind = "driver" if process is driver else child
             status = Path(f"/proc/{process.pid}/status").read_text()
             peak = 1024 * int(status.split("VmHWM:")[1].split()[0]) / 1e9
             peaks[kind] = max(peaks.get(kind, 0), peak)
