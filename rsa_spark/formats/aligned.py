@@ -1,57 +1,86 @@
 """Reads rows of `position residue values...` all at once, where a tool printed them in columns."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from rsa_spark.protein import MAX_LENGTH, Array
 
-_SPACE, _MINUS, _ZERO = b" -0"
-_OUTLINE = bytes.maketrans(b"-123456789", b"0000000000")
+_MINUS, _SPACE, _ZERO = b"- 0"
+_OUTLINE = bytes.maketrans(b"123456789", b"000000000")
+_LETTERS = re.compile(rb"[A-Za-z]")
+_POSITIONS = np.arange(1, MAX_LENGTH + 1, dtype=np.float32)
 
 
-def aligned_rows(lines: Sequence[str], row: re.Pattern[str]) -> tuple[str, Array] | None:
-    """The residues and their numbers. None at any doubt: such files are read a line at a time."""
-    data = "".join(lines).encode()
-    if not data or len(lines) > MAX_LENGTH or set(map(len, lines)) != {len(data) / len(lines)}:
+def aligned_rows(
+    body: str, row: re.Pattern[str], wanted: tuple[int, ...]
+) -> tuple[str, Array] | None:
+    """The residues, and the `wanted` among each row's numbers, of which the position is the 0th.
+
+    None at any doubt: such files are read a line at a time.
+    """
+    data, width = f"{body}\n".encode(), body.find("\n") + 1
+    if not width or not body.isascii() or len(data) % width or len(data) > width * MAX_LENGTH:
         return None
-    cells = np.frombuffer(data, np.uint8).reshape(len(lines), -1)
+    cells = np.frombuffer(data, np.uint8).reshape(-1, width)
     # In ASCII a space comes before a minus, and that before a digit. So each column's least
     # character spells the narrowest row, and its greatest the widest. The rest lie between.
-    least, greatest = cells.min(axis=0), cells.max(axis=0)
-    extremes = [own.tobytes().decode("latin-1") for own in (least, greatest)]
-    ends = _word_ends(least)
-    if ends != _word_ends(greatest) or not all(row.fullmatch(own.strip()) for own in extremes):
+    extremes = cells.min(axis=0).tobytes(), cells.max(axis=0).tobytes()
+    if not all(row.fullmatch(own.decode().strip()) for own in extremes):
         return None
-    digits = cells - _ZERO
-    is_digit, is_minus = digits < 10, cells == _MINUS
+    layout = _layout(*(_LETTERS.sub(b"A", own.translate(_OUTLINE)) for own in extremes), wanted)
+    if layout is None:
+        return None
+    columns = cells.T[layout.columns]
+    is_minus, digits = columns == _MINUS, columns - _ZERO
+    is_digit = digits < 10
     # Where numbers differ in width, each must run unbroken to its end.
-    ragged = np.flatnonzero(((least < _ZERO) & (least < greatest))[:-1] & (greatest[1:] > _SPACE))
-    begun = (is_digit | is_minus)[:, ragged] & is_digit[:, ragged + 1]
-    if not (begun | (cells[:, ragged] == _SPACE)).all():
+    begun = (is_digit | is_minus)[:-1] & is_digit[1:]
+    if not (begun | (columns[:-1] == _SPACE))[layout.ragged].all():
         return None
-    places, units = _places(greatest.tobytes().translate(_OUTLINE))
-    signs = 1 - 2 * (is_minus.astype(np.float32) @ np.sign(places))
-    values = signs * ((digits * is_digit).astype(np.float32) @ places) / units
-    residues = cells[:, ends[1]].tobytes().decode()
-    if not residues.isalpha() or (values[:, 0] != np.arange(1, len(lines) + 1)).any():
+    read = len(layout.places)
+    values = (digits * is_digit)[:read].T.astype(np.float32) @ layout.places
+    values /= layout.units
+    if is_minus.any():
+        values *= 1 - is_minus[:read].T.astype(np.float32) @ layout.doubled
+    residues = cells[:, layout.residue].tobytes().decode()
+    if not residues.isalpha() or (values[:, 0] != _POSITIONS[: len(values)]).any():
         return None
-    return residues.upper(), values[:, 1:]
+    return residues.upper(), values[:, 1:].copy()
 
 
-def _word_ends(line: Array) -> list[int]:
-    is_word = np.append(line > _SPACE, False)
-    return list(np.flatnonzero(is_word[:-1] & ~is_word[1:]).tolist())
+@dataclass(frozen=True)
+class _Layout:
+    residue: int
+    columns: Array  # of the wanted numbers, and then of the others that differ in width
+    ragged: Array  # the indices in `columns` of those where some rows' number has not begun
+    places: Array  # what a digit in each column adds to each wanted number
+    doubled: Array  # 2 where a column belongs to a number, so that a minus there turns 1 to -1
+    units: Array  # how many of a number's last decimal place make 1
 
 
-@lru_cache(256)
-def _places(outline: bytes) -> tuple[Array, Array]:
-    """What a digit in each column adds to each number, in units of its last decimal place."""
-    numbers = list(re.finditer(rb"(?<!\S)0+(?:\.(0+))?(?!\S)", outline))
-    places = np.zeros((len(outline), len(numbers)), np.float32)
+@lru_cache(1024)
+def _layout(narrowest: bytes, widest: bytes, wanted: tuple[int, ...]) -> _Layout | None:
+    ends = [[word.end() for word in re.finditer(rb"\S+", own)] for own in (narrowest, widest)]
+    if ends[0] != ends[1] or not all(re.fullmatch(rb"[ -~]+\n", o) for o in (narrowest, widest)):
+        return None
+    numbers = list(re.finditer(rb"(?<!\S)-*0+(?:\.(0+))?(?!\S)", widest))
+    places = np.zeros((len(widest), len(numbers)), np.float32)
     for index, number in enumerate(numbers):
-        columns = [at for at in range(*number.span()) if outline[at] == _ZERO]
+        columns = [at for at in range(*number.span()) if widest[at] != ord(".")]
         places[columns[::-1], index] = 10.0 ** np.arange(len(columns))
-    return places, np.array([10 ** len(number[1] or b"") for number in numbers], np.float32)
+    chosen = [0, *wanted]
+    is_read, is_ragged = places[:, chosen].any(axis=1), places.any(axis=1)
+    is_ragged &= np.frombuffer(narrowest, np.uint8) < _ZERO
+    is_checked = (is_ragged | np.roll(is_ragged, 1)) & ~is_read
+    order = np.r_[np.flatnonzero(is_read), np.flatnonzero(is_checked)]
+    return _Layout(
+        residue=ends[0][1] - 1,
+        columns=order,
+        ragged=np.flatnonzero(is_ragged[order]),
+        places=places[is_read][:, chosen],
+        doubled=2 * np.sign(places[is_read][:, chosen]),
+        units=np.array([10 ** len(numbers[i][1] or b"") for i in chosen], np.float32),
+    )

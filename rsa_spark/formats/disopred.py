@@ -16,9 +16,8 @@ _ROWS = {
 
 
 def read_disopred(text: str) -> list[Reading]:
-    lines = text.split("\n")
-    first = next((i for i, line in enumerate(lines) if re.match(r"\s*\d", line)), len(lines))
-    header = "\n".join(lines[:first])
+    first = re.search(r"^[^\S\n]*\d", text, re.MULTILINE)
+    header = text[: first.start()] if first else text
     if "binding" in header:
         raise FormatError(PBDAT)
     if re.search(r"^\s*conf:", header, re.MULTILINE | re.IGNORECASE):
@@ -26,5 +25,5 @@ def read_disopred(text: str) -> list[Reading]:
     version = re.search(r"DISOPRED version ([23])", header)
     if version is None:
         raise FormatError("it is not from DISOPRED 2 or 3: its header names neither")
-    residues, scores = numbered_rows(lines, first, _ROWS[version[1]])
+    residues, scores = numbered_rows(text, len(header), _ROWS[version[1]])
     return [Reading(residues, {DISORDER: Track(scores, f"disopred{version[1]}")})]

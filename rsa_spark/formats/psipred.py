@@ -11,15 +11,15 @@ _ROW = re.compile(r"(\d+)\s+([A-Za-z*])\s+[CHE]" + r"\s+([01]\.\d{3})" * 3)
 
 
 def read_psipred(text: str) -> list[Reading]:
-    lines = text.split("\n")
-    first = next((index for index, line in enumerate(lines) if line.strip()), None)
+    first = re.search(r"^.*\S.*", text, re.MULTILINE)
     if first is None:
         raise FormatError("it is empty")
-    title = lines[first].strip()
+    title = first[0].strip()
     if "HFORMAT" in title:
         raise FormatError(HORIZ)
     if title.isalpha() or title.startswith(">"):
         raise FormatError("it is a string of states, which has no scores: give the .ss2 file")
-    residues, scores = numbered_rows(lines, first + title.startswith("#"), _ROW)
+    start = first.end() if title.startswith("#") else first.start()
+    residues, scores = numbered_rows(text, start, _ROW)
     source = "s4pred" if "S4PRED" in title else "psipred"
     return [Reading(residues, {STRUCTURE: Track(scores, source)})]

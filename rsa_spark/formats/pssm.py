@@ -6,7 +6,7 @@ import numpy as np
 
 from rsa_spark.errors import FormatError
 from rsa_spark.formats.aligned import aligned_rows
-from rsa_spark.formats.reading import Reading, check_position, malformed
+from rsa_spark.formats.reading import Reading, check_position, malformed, numbered_lines
 from rsa_spark.protein import AMINO_ACIDS, PROFILE, Array, Track
 
 _MINIMUM = -16  # stands for "-I", and is below any score that is printed as a number
@@ -16,30 +16,28 @@ _ROW = re.compile(
     rf"(\d++) +([A-Za-z*])((?:{_SCORE}){{20}})"
     r"(?:((?: ++\d{1,3}+(?!\.))*+) ++(-?\d+\.\d\d) *(?:-?\d+\.\d\d|-?inf|-?nan))?"
 )
-_FULL_ROW = 42  # numbers: scores, percentages, information and weight
+_SPACED_ROW = re.compile(r"\d+ +[A-Za-z](?: ++-?\d\d?){20}(?: ++\d{1,3}){20}(?: ++-?\d+\.\d\d){2}")
+_SCORES_AND_INFORMATION = (*range(1, len(AMINO_ACIDS) + 1), -2)
 _FOOTER = re.compile(r"|(K +Lambda|(Standard|PSI) +(Ung|G)apped).*")  # or a blank line
 
 
 def read_pssm(text: str) -> list[Reading]:
-    lines = text.replace("\t", " ").split("\n")
-    first = _letter_line(lines) + 1
-    full = len(lines[first - 1].split()) > len(AMINO_ACIDS)
-    end = len(lines)
-    while end > first and _FOOTER.fullmatch(lines[end - 1].strip()):
-        end -= 1
-    found = aligned_rows(lines[first:end], _ROW)
-    if found and found[1].shape[1] == _FULL_ROW and full:
-        residues, values = found[0], found[1].take([*range(len(AMINO_ACIDS)), -2], axis=1)
-    else:
-        residues, values = _line_by_line(lines, first, full)
-    is_closed = len(lines) > end + 1 or "".join(lines[end:]).strip()
+    text = text.replace("\t", " ")
+    *title, letters = _head(text)
+    full = len(letters.split()) > len(AMINO_ACIDS)
+    start, end = sum(len(line) + 1 for line in (*title, letters)), len(text)
+    while (cut := text.rfind("\n", start, end)) > 0 and _FOOTER.fullmatch(text[cut:end].strip()):
+        end = cut
+    found = full and aligned_rows(text[start:end], _SPACED_ROW, _SCORES_AND_INFORMATION)
+    residues, values = found or _line_by_line(text, start, full)
+    is_closed = text.count("\n", end) > 1 or text[end:].strip()
     return [Reading(residues, {PROFILE: Track(values, "pssm")}, open_ended=not is_closed)]
 
 
-def _line_by_line(lines: list[str], first: int, full: bool) -> tuple[str, Array]:
+def _line_by_line(text: str, start: int, full: bool) -> tuple[str, Array]:
     residues: list[str] = []
     scores, information = [], []
-    for number, line in enumerate(lines[first:], first + 1):
+    for number, line in numbered_lines(text, start):
         if _FOOTER.fullmatch(line.strip()):
             continue
         row = _ROW.fullmatch(line.strip())
@@ -57,10 +55,12 @@ def _line_by_line(lines: list[str], first: int, full: bool) -> tuple[str, Array]
     return "".join(residues), np.column_stack([matrix, np.array(information, np.float32)])
 
 
-def _letter_line(lines: list[str]) -> int:
-    for index, line in enumerate(lines[:20]):
+def _head(text: str) -> list[str]:
+    """The lines up to and with that of the amino acids' letters."""
+    lines = text.split("\n", 20)[:20]
+    for index, line in enumerate(lines):
         if "".join(line.split()) in (AMINO_ACIDS, AMINO_ACIDS * 2):
-            return index
+            return lines[: index + 1]
         if line.startswith("PssmWithParameters"):
             raise FormatError(
                 "it is a PSI-BLAST checkpoint (-out_pssm): run psiblast with -out_ascii_pssm"

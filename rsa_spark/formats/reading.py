@@ -1,7 +1,7 @@
 """What one file says about one protein."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,15 +42,15 @@ class Reading:
         return (self.full_sequence or self.residues).removesuffix("*").replace("*", "X")
 
 
-def numbered_rows(lines: Sequence[str], start: int, row: re.Pattern[str]) -> tuple[str, Array]:
-    """Residues and values of lines that read `position residue values...`, counted from 1.
+def numbered_rows(text: str, start: int, row: re.Pattern[str]) -> tuple[str, Array]:
+    """Residues and values of the lines from `start` on, which read `position residue values...`.
 
     The groups of `row` are the position, the residue, and the last few numbers of the line.
     """
-    if found := aligned_rows(list(filter(None, lines[start:])), row):
-        return found[0], np.ascontiguousarray(found[1][:, 2 - row.groups :])
+    if found := aligned_rows(text[start:].strip("\n"), row, tuple(range(2 - row.groups, 0))):
+        return found
     matches: list[tuple[str, ...]] = []
-    for number, line in enumerate(lines[start:], start + 1):
+    for number, line in numbered_lines(text, start):
         if not line.strip():
             continue
         match = row.fullmatch(line.strip())
@@ -62,6 +62,10 @@ def numbered_rows(lines: Sequence[str], start: int, row: re.Pattern[str]) -> tup
         raise FormatError("it holds no residues")
     residues = "".join(match[1] for match in matches).upper()
     return residues, np.array([match[2:] for match in matches], dtype=np.float32)
+
+
+def numbered_lines(text: str, start: int) -> Iterator[tuple[int, str]]:
+    return enumerate(text[start:].split("\n"), text.count("\n", 0, start) + 1)
 
 
 def check_position(found: str, expected: int, line: int) -> None:

@@ -14,6 +14,8 @@ def place(reading: Reading, sequence: str) -> dict[str, Track]:
         index = align(reading, sequence)
     elif reading.positions is not None:
         index = _at_positions(reading.residues, reading.positions, sequence)
+    elif reading.residues == sequence:
+        return dict(reading.tracks)
     else:
         index = _whole(reading.residues, sequence)
     placed = {}
@@ -29,8 +31,7 @@ def _whole(residues: str, sequence: str) -> Array:
     if len(residues) > len(sequence):
         residues = residues[: len(sequence)] + residues[len(sequence) :].rstrip("*")
     shared = min(len(residues), len(sequence))
-    if residues != sequence:
-        _check(residues[:shared], np.arange(shared), sequence)
+    _check(residues[:shared], np.arange(shared), sequence)
     if len(residues) != len(sequence):
         raise MismatchError(
             f"it has {len(residues)} residues and the sequence has {len(sequence)}, "
