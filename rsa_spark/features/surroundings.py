@@ -1,5 +1,7 @@
 """Summaries of a signal around each residue, at the periods that secondary structure has."""
 
+import math
+
 import numpy as np
 
 from rsa_spark.features.window import smooth
@@ -20,6 +22,15 @@ KERNELS = {
     "helix_face": _kernel(5, 100),
     "strand_face": _kernel(2.5, 180),
 }
+_RUN, _REACH = 32, max(map(len, KERNELS.values())) // 2
+# One product with this gives every kernel's sums for a run of residues, from the span around it.
+_BAND = np.column_stack(
+    [
+        smooth(impulse, kernel)
+        for kernel in KERNELS.values()
+        for impulse in np.eye(_RUN + 2 * _REACH)[_REACH:-_REACH]
+    ]
+)
 
 
 def surroundings_names(signals: list[str]) -> list[str]:
@@ -28,9 +39,20 @@ def surroundings_names(signals: list[str]) -> list[str]:
 
 def surroundings(signals: Array) -> Array:
     """(length, k) -> (length, k * len(KERNELS)). A residue's own value is left out."""
-    rows = np.ascontiguousarray(signals.T, np.float64)
-    columns = [smooth(signal, kernel) for signal in rows for kernel in KERNELS.values()]
-    return np.array(columns, np.float32).T
+    length, count = signals.shape
+    runs = math.ceil(length / _RUN)
+    padded = np.zeros((count, runs * _RUN + 2 * _REACH))
+    rows = padded[:, _REACH : _REACH + length]
+    rows[:] = signals.T
+    strides = padded.strides[0], _RUN * padded.itemsize, padded.itemsize
+    spans = np.ndarray((count, runs, len(_BAND)), float, padded, strides=strides)
+    sums = (spans.reshape(-1, len(_BAND)) @ _BAND).reshape(count, runs, len(KERNELS), _RUN)
+    columns = sums.swapaxes(1, 2).astype(np.float32, "C").reshape(count, len(KERNELS), -1)
+    # Opposite charges cancel to a rounding error, whose sign follows from the order of the sum.
+    # Saved trees split on that sign, so such signals keep np.convolve's order.
+    for index in np.flatnonzero(rows.min(axis=1) == -rows.max(axis=1)):
+        columns[index, :, :length] = [smooth(rows[index], kernel) for kernel in KERNELS.values()]
+    return np.asarray(columns.reshape(count * len(KERNELS), -1)[:, :length].T)
 
 
 def moment(signal: Array, spread: float, degrees: float) -> Array:

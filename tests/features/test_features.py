@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsa_spark.features import block_columns
-from rsa_spark.features.window import window, window_names
+from rsa_spark.features.amino_acids import PROPERTIES
+from rsa_spark.features.surroundings import KERNELS, surroundings
+from rsa_spark.features.window import smooth, window, window_names
 from rsa_spark.model.recipe import load_recipe, recipe_names
-from rsa_spark.protein import AMINO_ACIDS, PROFILE, Track
+from rsa_spark.protein import AMINO_ACIDS, PROFILE, Track, residue_codes
 from tests import making
 
 BLOCKS = {b.key: b for name in recipe_names() for b in load_recipe(name).blocks if b.block != "esm"}
@@ -68,3 +70,10 @@ def test_relative_blocks_barely_see_one_amino_acid_raised_everywhere():
     block = load_recipe("predrsa").blocks[0]
     raised = replace(made, tracks={PROFILE: Track(values, "pssm")})
     np.testing.assert_allclose(block.columns(raised), block.columns(made), atol=0.03)
+
+
+@given(st.text(f"{AMINO_ACIDS}X", min_size=1, max_size=200) | st.text("DKG", min_size=1))
+def test_surroundings_are_plain_convolutions_even_where_charges_cancel(sequence):
+    signals = PROPERTIES[residue_codes(sequence)]
+    expected = [smooth(own.astype(float), k) for own in signals.T for k in KERNELS.values()]
+    np.testing.assert_allclose(surroundings(signals).T, expected, rtol=1e-6, atol=0)
