@@ -1,5 +1,6 @@
 """Trains any recipe. Where the work runs is up to a Runner."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 # So that a model learns to do without optional tracks, some training proteins lose them.
 _ALL_HIDDEN, _EACH_HIDDEN = 0.25, 0.1
+_SHARDS_A_TASK = 8
 
 
 class Runner:
@@ -85,12 +87,14 @@ class Training:
         row_sets = [rows.only(_wanted(stage, entries)) for entries in sets]
         fits = self._fits(row_sets, self.recipe.seed + skipped)
         final = tuple(fits if averaged else fits[-1:])
-        tasks = [partial(rows.only(self.held).predict, final)]
+        wanted = [(self.held, final)]
         if is_read:  # with a single fold, its fit is the final one
-            tasks += [
-                partial(rows.only(fold).predict, (fit,))
-                for fold, fit in zip(self.folds, fits, strict=False)
-            ]
+            wanted += [(fold, (fit,)) for fold, fit in zip(self.folds, fits, strict=False)]
+        tasks = [
+            partial(rows.only(share).predict, own)
+            for entries, own in wanted
+            for share in _shares(entries)
+        ]
         for predicted in self.runner.run(tasks):
             for key, values in predicted.items():
                 self.outputs[key][stage.name] = values
@@ -165,6 +169,14 @@ def _wanted(stage: Stage, entries: list[Entry]) -> list[Entry]:
             'Give more of them, or set chains = "all" in a copy of the recipe.'
         )
     return wanted
+
+
+def _shares(entries: list[Entry]) -> list[list[Entry]]:
+    """Of whole shards, so that many cores can predict and none reads what another does."""
+    shares = defaultdict(list)
+    for entry in entries:
+        shares[entry.shard // _SHARDS_A_TASK].append(entry)
+    return list(shares.values())
 
 
 def _read_labels(corpus: Corpus, scale: Scale) -> dict[Key, Array]:
