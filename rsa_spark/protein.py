@@ -111,3 +111,10 @@ class Reject:
     source: str
     reason: str
     proteome: str = ""
+
+    @property
+    def key(self) -> Key:
+        return self.proteome, self.id
+
+
+Record = Protein | Reject

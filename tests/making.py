@@ -18,7 +18,7 @@ from rsa_spark.protein import (
 )
 from rsa_spark.scales import load_scale
 from rsa_spark.storage import locate
-from rsa_spark.tables.proteins import write_proteins
+from rsa_spark.tables.proteins import protein_part
 
 TIEN = load_scale("tien-theoretical")
 SOURCES = {STRUCTURE: "psipred", DISORDER: "disopred2"}
@@ -146,7 +146,7 @@ def corpus(folder, made, specs=()):
     store = EmbeddingStore(locate(folder / "embeddings"))
     shards = [Shard(locate(folder / f"shard{number}")) for number in range(3)]
     for number, shard in enumerate(shards):
-        write_proteins(made[number::3], shard.proteins)
+        shard.proteins.write(protein_part(made[number::3]))
     for spec in specs:
         for p in made:
             store.fill(spec, p.sequence)

@@ -40,9 +40,9 @@ def cached_graph(spec: EncoderSpec, weights: str | None = None) -> Path:
     with _safetensors(spec, weights or os.environ.get("RSA_SPARK_WEIGHTS")) as safetensors:
         log.info("Preparing ESM-2 %s. This is done once.", spec.size)
         # Each file appears whole, the graph last, and racing builders write the same bytes.
-        with LocalLocation(data).writer() as stream:
+        with locate(data).writer() as stream:
             serialised = build_graph(spec, safetensors, stream, data.name)
-        LocalLocation(graph).write(serialised)
+        locate(graph).write(serialised)
     return graph
 
 
@@ -58,7 +58,7 @@ def _safetensors(spec: EncoderSpec, weights: str | None) -> Iterator[Path]:
                 f"{spec.checkpoint.repository} again."
             )
         if isinstance(source, LocalLocation):
-            yield source.path
+            yield Path(source.path)
         else:
             stream.seek(0)
             shutil.copyfileobj(stream, copy)

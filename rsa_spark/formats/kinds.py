@@ -30,6 +30,7 @@ READERS: dict[str, Callable[[str], list[Reading]]] = {
     "dssp": read_dssp,
     **dict.fromkeys(STRUCTURE_KINDS, read_structure),
 }
+TOOL_KINDS = tuple(kind for kind in READERS if kind not in LABEL_KINDS)  # of one whole sequence
 # Tools' other outputs, and why they are passed over.
 SIDE_OUTPUTS = {"horiz": HORIZ, "horiz_d": HORIZ_D, "pbdat": PBDAT}
 

@@ -1,6 +1,6 @@
 """Evidence from the files that describe proteins: tools' outputs, structures and tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rsa_spark.errors import FormatError, UserError
 from rsa_spark.formats.kinds import READERS, STRUCTURE_KINDS, TABLE
@@ -12,6 +12,8 @@ from rsa_spark.formats.text import read_text
 from rsa_spark.inputs.source import Skipped, Source
 from rsa_spark.matching.assembly import Evidence
 from rsa_spark.scales import Scale
+
+Offer = Evidence | Source  # or a tool's file that is yet to be read
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ def read_evidence(source: Source, options: LabelOptions) -> list[Evidence | Skip
             for index, r in enumerate(usable)
         ),
     ]
+
+
+def opened(offer: Offer, rank: int = 0) -> Evidence:
+    (evidence,) = read_evidence(offer, LabelOptions()) if isinstance(offer, Source) else [offer]
+    assert isinstance(evidence, Evidence)  # only structures and tables have parts to skip
+    return evidence if rank == evidence.rank else replace(evidence, rank=rank)
 
 
 def _read(source: Source, options: LabelOptions) -> list[Reading]:

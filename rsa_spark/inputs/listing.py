@@ -1,15 +1,16 @@
 """Which files a job's INPUT arguments name, what each is, and what identifies their contents."""
 
+import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from rsa_spark.errors import FormatError, UserError
 from rsa_spark.formats.kinds import SIDE_OUTPUTS, parse_name, sniff
 from rsa_spark.formats.text import open_text
-from rsa_spark.inputs.naming import tell_apart
+from rsa_spark.inputs.hashing import with_content_ids
+from rsa_spark.inputs.index import Amount, SourceIndex
+from rsa_spark.inputs.packing import chunks, pack, unpack
 from rsa_spark.inputs.source import PROTEINS, Skipped, Source
-from rsa_spark.protein import digest
 from rsa_spark.storage import File, Location, locate
 from rsa_spark.storage.manifest import (
     FEATURE_TABLE,
@@ -25,33 +26,38 @@ from rsa_spark.storage.manifest import (
 )
 
 _LAST_ROUND = 1_000_000
+_HIDDEN = re.compile(rf"(^|/)(\.|{STAGING})")
+_AT_ONCE = 4000
 
 
 @dataclass(frozen=True)
 class Inputs:
-    sources: list[Source]
+    sources: SourceIndex
+    amounts: dict[str, Amount]  # by kind
     skipped: list[Skipped]
     tables: list[Table]
     described: list[Json]  # for the manifest
-    digest: str
 
 
 def list_inputs(uris: Sequence[str], out: Location | None = None) -> Inputs:
     """A folder that holds `out`, or any other result, is listed without it."""
-    found = {uri: list(_expand(uri, out)) for uri in uris}
-    items = [item for listed in found.values() for item in listed]
-    unique = {item.file.location: item for item in items if isinstance(item, Source)}
-    sources = tell_apart(sorted(unique.values(), key=lambda source: str(source.file.location)))
-    with ThreadPoolExecutor(8) as pool:
-        files = [source.file for source in sources]
-        contents = dict(zip(files, pool.map(File.content_id, files), strict=True))
-    return Inputs(
-        sources,
-        sorted({item for item in items if isinstance(item, Skipped)}),
-        [item for item in items if isinstance(item, Table)],
-        [_describe(uri, listed, contents) for uri, listed in found.items()],
-        digest(repr(sorted((s.kind, s.name, s.round, contents[s.file]) for s in sources))),
-    )
+    index, skipped, tables = SourceIndex(), set(), []
+
+    def sources(uri: str) -> Iterator[Source]:
+        for item in _expand(uri, out):
+            if isinstance(item, Source):
+                yield item
+            elif isinstance(item, Table):
+                tables.append(item)
+            else:
+                skipped.add(item)
+
+    described = [
+        {"uri": str(locate(uri)), **index.add(number, with_content_ids(sources(uri)))}
+        for number, uri in enumerate(dict.fromkeys(uris))
+    ]
+    index.rename_namesakes()
+    return Inputs(index, index.amounts(), sorted(skipped), tables, described)
 
 
 def _expand(uri: str, out: Location | None) -> Iterator[Source | Skipped | Table]:
@@ -68,38 +74,41 @@ def _expand(uri: str, out: Location | None) -> Iterator[Source | Skipped | Table
 
 
 def _folder(folder: Location, out: Location | None) -> Iterator[Source | Skipped | Table]:
-    files = {file.location.relative_to(folder): file for file in folder.files()}
-    results = _results(folder, files)
+    packs, results = [], set()
+    for some in chunks(folder.files(), _AT_ONCE):
+        packs.append(pack(some))
+        results |= _results(folder, [file.location.relative_to(folder) for file in some])
     if "" in results and folder != out:
         table = open_table(folder, PROTEIN_TABLE, FEATURE_TABLE)
         yield table
         for name in table.manifest["parts"]:
             is_features = table.manifest["format"] == FEATURE_TABLE.name
-            yield Source(files[proteins_beside(name) if is_features else name], PROTEINS)
+            yield Source(table.files[proteins_beside(name) if is_features else name], PROTEINS)
         return
     manifest = read_manifest(folder) if "" in results else None
     written = {MANIFEST, SUCCESS, *manifest["files"]} if manifest else set()
-    if manifest and not _has_inputs(files.keys() - written):
+    if manifest and not any(_is_input(file, folder, written) for file in unpack(packs)):
         raise UserError(f"{folder} is both an input and the output. Choose another output.")
     nested = tuple(f"{path}/" for path in results if path)
     for path in results - {""}:
         if folder / path != out:
             yield Skipped(str(folder / path), "it is a result of rsa-spark: name it to use it")
-    for name, file in files.items():
-        hidden = any(part.startswith((".", STAGING)) for part in name.split("/"))
-        if not hidden and name not in written and not name.startswith(nested):
+    for file in unpack(packs):
+        name = file.location.relative_to(folder)
+        if not _HIDDEN.search(name) and name not in written and not name.startswith(nested):
             yield _classify(file, named_by_user=False)
 
 
-def _results(folder: Location, files: dict[str, File]) -> set[str]:
+def _results(folder: Location, names: list[str]) -> set[str]:
     """The folders, by their path from this one, that this product wrote to."""
-    begun = {name.partition(STAGING)[0].rstrip("/") for name in files if f"{STAGING}/" in name}
-    recorded = {name.rpartition("/")[0] for name in files if name.rpartition("/")[2] == MANIFEST}
+    begun = {name.partition(STAGING)[0].rstrip("/") for name in names if f"{STAGING}/" in name}
+    recorded = {name.rpartition("/")[0] for name in names if name.rpartition("/")[2] == MANIFEST}
     return begun | {path for path in recorded if read_manifest(folder / path if path else folder)}
 
 
-def _has_inputs(names: set[str]) -> bool:
-    return any(parse_name(name.rpartition("/")[2]).kind for name in names)
+def _is_input(file: File, folder: Location, written: set[str]) -> bool:
+    is_known = parse_name(file.location.name).kind is not None
+    return is_known and file.location.relative_to(folder) not in written
 
 
 def _classify(file: File, named_by_user: bool) -> Source | Skipped:
@@ -120,14 +129,3 @@ def _sniffed(file: File) -> str | None:
             return sniff(text.read(10_000))
     except FormatError as error:
         raise UserError(f"{file.location}: {error}") from None
-
-
-def _describe(uri: str, listed: Sequence[object], contents: dict[File, str]) -> Json:
-    files = {item.file for item in listed if isinstance(item, Source)}
-    each = sorted(contents[file] for file in files)
-    return {
-        "uri": str(locate(uri)),
-        "files": len(files),
-        "bytes": sum(file.size for file in files),
-        "content": each[0] if len(each) == 1 else digest(repr(each)),
-    }

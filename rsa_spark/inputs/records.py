@@ -9,7 +9,7 @@ from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.formats.text import open_text
 from rsa_spark.inputs.source import PROTEINS, Source
 from rsa_spark.matching.assembly import merge_tracks
-from rsa_spark.protein import Protein, Reject
+from rsa_spark.protein import Protein, Record, Reject
 from rsa_spark.storage import File
 from rsa_spark.tables.proteins import read_proteins
 
@@ -34,7 +34,7 @@ def spans(source: Source, size: int = SPAN_BYTES) -> list[Span]:
     return [Span(source, start, start + size) for start in range(0, file.size, size)]
 
 
-def read_records(span: Span) -> Iterator[Protein | Reject]:
+def read_records(span: Span) -> Iterator[Record]:
     source, file = span.source, span.source.file
     if source.kind == PROTEINS:
         yield from read_proteins(file.read())
@@ -58,7 +58,7 @@ def read_records(span: Span) -> Iterator[Protein | Reject]:
         raise UserError(f"{file.location}: {error}") from None
 
 
-def merge_records(records: Iterable[Protein | Reject]) -> Protein | Reject:
+def merge_records(records: Iterable[Record]) -> Record:
     """One protein out of all the records with its id. An exact repeat counts once."""
     listed = sorted(records, key=lambda record: record.source)
     if rejects := [record for record in listed if isinstance(record, Reject)]:

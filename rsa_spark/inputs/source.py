@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rsa_spark.protein import Record
 from rsa_spark.storage import File
 
 PROTEINS = "proteins"  # the kind of a protein table's part
@@ -15,8 +16,16 @@ class Source:
     round: int = 0
     named_by_user: bool = False
 
+    @property
+    def uid(self) -> tuple[str, int]:
+        """That of the first evidence that it gives."""
+        return str(self.file.location), 0
+
 
 @dataclass(frozen=True, order=True)
 class Skipped:
     source: str
     reason: str
+
+
+Outcome = Record | Skipped  # of reading the inputs

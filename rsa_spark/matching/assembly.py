@@ -11,7 +11,7 @@ from rsa_spark.formats.reading import Reading
 from rsa_spark.matching.letters import MismatchError
 from rsa_spark.matching.names import BY_SEQUENCE
 from rsa_spark.matching.placement import place
-from rsa_spark.protein import ASA, Protein, Reject, Track
+from rsa_spark.protein import ASA, Protein, Record, Reject, Track
 
 # Where several kinds of file give one track, the earlier wins.
 _PREFERENCE = (
@@ -50,7 +50,7 @@ class _Rejection(Exception):  # noqa: N818
         self.source, self.reason = source, reason
 
 
-def own_protein(protein_id: str, evidence: Iterable[Evidence]) -> Protein | Reject:
+def own_protein(protein_id: str, evidence: Iterable[Evidence]) -> Record:
     """The bare protein that tool files bring when there is no FASTA file."""
     # Whole sequences before a structure's, and PSIPRED last: it rewrites the most letters.
     ranked = sorted(
@@ -72,7 +72,7 @@ def own_protein(protein_id: str, evidence: Iterable[Evidence]) -> Protein | Reje
         return Reject(protein_id, best.file, str(error))
 
 
-def assemble(protein: Protein, evidence: Iterable[Evidence]) -> Protein | Reject:
+def assemble(protein: Protein, evidence: Iterable[Evidence]) -> Record:
     """The protein with the best of each track."""
     try:
         return _assemble(protein, evidence)
@@ -143,8 +143,7 @@ def _choose(name: str, offers: list[tuple[Evidence, Track]]) -> tuple[Evidence, 
     first = best, track = min(offers, key=standing)
     for item, rival in offers:
         tied = standing((item, rival)) == standing(first) and item.rank < BY_SEQUENCE
-        same = np.array_equal(rival.values, track.values, equal_nan=True)
-        if tied and item.file != best.file and not same:
+        if tied and item.file != best.file and not np.array_equal(rival.values, track.values, True):
             raise _Rejection(
                 item.file, f"{best.file} gives another {name} track: remove one of them"
             )

@@ -1,19 +1,45 @@
 """The keys under which a file and a protein can meet. A lower rank is a closer match."""
 
+from string import ascii_uppercase
+
+from rsa_spark.formats.kinds import LABEL_KINDS
+from rsa_spark.formats.reading import Reading
 from rsa_spark.matching.letters import canonical
 from rsa_spark.protein import digest
 from rsa_spark.uniprot import accession
 
 BY_ID, BY_ALIAS, BY_SEQUENCE = 0, 1, 2
+_JOINTS = ("", "_", ".", ":", "-")  # between a structure's name and its chain's
+_LONGEST_CHAIN = 4  # in the PDB
 
 
-def match_keys(name: str, sequence: str | None, chain: str | None = None) -> dict[str, int]:
-    keys = {}
-    if sequence:
-        keys[f"sequence:{digest(canonical(sequence))}"] = BY_SEQUENCE
-    if uniprot := accession(name):
-        keys[f"accession:{uniprot}"] = BY_ALIAS
-    if chain:
-        for entry in (name, name.upper(), name.lower()):
-            keys |= {f"id:{entry}{joint}{chain}": BY_ID for joint in ("", "_", ".", ":", "-")}
-    return keys | {f"id:{name}": BY_ID}
+def name_keys(name: str) -> dict[str, int]:
+    uniprot = accession(name)
+    return {f"id:{name}": BY_ID, **({f"accession:{uniprot}": BY_ALIAS} if uniprot else {})}
+
+
+def reading_keys(name: str, kind: str, reading: Reading) -> dict[str, int]:
+    """A structure also answers to its name and its chain's, or any chain's if it is damaged."""
+    chains = list(ascii_uppercase) if reading.fault and kind in LABEL_KINDS else []
+    return name_keys(name) | {
+        f"id:{entry}{joint}{chain}": BY_ID
+        for chain in filter(None, [reading.chain, *chains])
+        for entry in (name, name.upper(), name.lower())
+        for joint in _JOINTS
+    }
+
+
+def sequence_key(sequence: str) -> str:
+    return digest(canonical(sequence))
+
+
+def name_group(name: str) -> str:
+    """Names that match have one group, unless one of them ends in a chain's."""
+    return (accession(name) or name).lower()
+
+
+def structure_groups(protein_id: str) -> set[str]:
+    """The other groups in which a structure may be, of which this id names a chain."""
+    ends = [at for at, character in enumerate(protein_id) if character in _JOINTS]
+    ends += range(-_LONGEST_CHAIN, 0)
+    return {name_group(protein_id[:end]) for end in ends} - {name_group(protein_id), ""}

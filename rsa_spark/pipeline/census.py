@@ -1,11 +1,11 @@
 """What a job's proteins amount to, and whether so many are rejected that the input is wrong."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rsa_spark.errors import UserError
-from rsa_spark.inputs.source import Skipped
+from rsa_spark.inputs.source import Outcome, Skipped
 from rsa_spark.pipeline.plan import bucket
 from rsa_spark.protein import Protein, Reject
 
@@ -20,7 +20,7 @@ class Admission:
     cost: Callable[[Protein], float] = len
     notes: Callable[[Protein], Iterable[str]] = lambda protein: ()  # counted, and reported
 
-    def apply(self, record: Protein | Reject) -> Protein | Reject:
+    def apply(self, record: Outcome) -> Outcome:
         if isinstance(record, Protein) and (reason := self.lack(record)):
             return Reject(record.id, record.source, reason, record.proteome)
         return record
@@ -34,31 +34,44 @@ class Census:
     tracks: Counter[str] = field(default_factory=Counter)
     notes: Counter[str] = field(default_factory=Counter)
     rejects: list[Reject] = field(default_factory=list)
+    skipped: set[Skipped] = field(default_factory=set)
 
     @classmethod
-    def of(cls, records: Iterable[Protein | Reject], admission: Admission) -> "Census":
+    def of(cls, records: Iterable[Outcome], admission: Admission) -> "Census":
         census = cls()
-        for record in records:
-            if isinstance(record, Reject):
-                census.rejects.append(record)
-                continue
-            own = bucket(record)
-            census.proteins[record.proteome] += 1
-            census.residues[own] += len(record)
-            census.costs[own] += 1 + int(admission.cost(record))
-            census.tracks.update(record.tracks.keys())
-            census.notes.update(admission.notes(record))
+        deque(census.counting(records, admission), maxlen=0)
         return census
 
+    def counting(self, records: Iterable[Outcome], admission: Admission) -> Iterator[Protein]:
+        """Counts the records as they pass, and lets only the proteins through."""
+        for record in records:
+            if isinstance(record, Skipped):
+                self.skipped.add(record)
+            elif isinstance(record, Reject):
+                self.rejects.append(record)
+            else:
+                self._count(record, admission)
+                yield record
+
+    def _count(self, protein: Protein, admission: Admission) -> None:
+        own = bucket(protein)
+        self.proteins[protein.proteome] += 1
+        self.residues[own] += len(protein)
+        self.costs[own] += 1 + int(admission.cost(protein))
+        self.tracks.update(protein.tracks.keys())
+        self.notes.update(admission.notes(protein))
+
     def merged(self, other: "Census") -> "Census":
-        for name in ("proteins", "residues", "costs", "tracks", "notes"):
+        for name in ("proteins", "residues", "costs", "tracks", "notes", "skipped"):
             getattr(self, name).update(getattr(other, name))
         self.rejects += other.rejects
         return self
 
-    def check(self, max_rejects: float, skipped: Sequence[Skipped]) -> None:
+    def check(self, max_rejects: float) -> None:
         if not self.proteins and not self.rejects:
-            causes = "".join(f"\n  {item.source}: {item.reason}" for item in skipped[:3])
+            causes = "".join(
+                f"\n  {item.source}: {item.reason}" for item in sorted(self.skipped)[:3]
+            )
             raise UserError(f"The input holds no proteins. Give a FASTA file.{causes}")
         sizes = self.proteins + Counter(reject.proteome for reject in self.rejects)
         # Files of one protein each are judged together.

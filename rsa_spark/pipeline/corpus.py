@@ -8,16 +8,17 @@ from contextlib import contextmanager
 import numpy as np
 
 from rsa_spark.encoder.store import EmbeddingStore
+from rsa_spark.inputs.source import Outcome
 from rsa_spark.model.corpus import Corpus, Entry, Shard
 from rsa_spark.model.needs import SOURCE_BOUND, Needs
 from rsa_spark.model.recipe import Recipe
 from rsa_spark.pipeline.census import Admission, Census
 from rsa_spark.pipeline.job import Job, Run
 from rsa_spark.pipeline.tasks import run_parts
-from rsa_spark.protein import ASA, Protein, Reject
+from rsa_spark.protein import ASA, Protein
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import proteins_beside
-from rsa_spark.tables.proteins import read_proteins, write_proteins
+from rsa_spark.tables.proteins import protein_part, read_proteins
 
 _SHARD_RESIDUES, _FEWEST_SHARDS = 30_000, 8
 
@@ -39,7 +40,7 @@ def commonest_sources(job: Job, recipes: Sequence[Recipe]) -> dict[str, str]:
     """Programs score on different scales, so a model learns each track from only one."""
     read = [name for name in SOURCE_BOUND if any(name in recipe.tracks for recipe in recipes)]
 
-    def sources(record: Protein | Reject) -> list[tuple[str, str]]:
+    def sources(record: Outcome) -> list[tuple[str, str]]:
         tracks = record.tracks if isinstance(record, Protein) else {}
         return [(name, tracks[name].source) for name in read if name in tracks]
 
@@ -76,7 +77,7 @@ def _feature_table_shards(job: Job, recipes: Sequence[Recipe]) -> list[Shard]:
     """The input's own parts, if it is one feature table that has all these recipes' columns."""
     wanted = {block.key for recipe in recipes for block in recipe.blocks}
     for table in job.inputs.tables:
-        is_all = len(table.parts) == len(job.inputs.sources)
+        is_all = len(table.parts) == sum(amount.files for amount in job.inputs.amounts.values())
         if is_all and wanted <= set(table.manifest.get("blocks", ())):
             names = table.manifest["parts"]
             return [Shard(table.folder / proteins_beside(n), table.folder / n) for n in names]
@@ -90,7 +91,7 @@ def _write_shards(run: Run, store: EmbeddingStore) -> list[Shard]:
         for spec in specs:
             for protein in proteins:
                 store.fill(spec, protein.sequence)
-        write_proteins(proteins, folder / proteins_beside(name))
+        (folder / proteins_beside(name)).write(protein_part(proteins))
         return b""
 
     run_parts(run, write)

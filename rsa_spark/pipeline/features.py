@@ -11,7 +11,7 @@ from rsa_spark.protein import Protein
 from rsa_spark.scales import load_scale
 from rsa_spark.storage.manifest import FEATURE_TABLE, proteins_beside
 from rsa_spark.tables.features import write_features
-from rsa_spark.tables.proteins import write_proteins
+from rsa_spark.tables.proteins import protein_part
 
 
 def features(request: Request, recipe_name: str) -> str:
@@ -25,7 +25,7 @@ def features(request: Request, recipe_name: str) -> str:
         def write(name: str, proteins: list[Protein]) -> bytes:
             usable = [needs.usable(protein) for protein in proteins]
             write_features(usable, recipe.blocks, scale, output.staged(name))
-            write_proteins(usable, output.staged(proteins_beside(name)))
+            output.staged(proteins_beside(name)).write(protein_part(usable))
             return b""
 
         with job.run(Admission(needs.lack, notes=needs.notes), shard_count) as run:

@@ -4,102 +4,89 @@ These are RDDs, not frames: until a protein is whole, its pieces have no common 
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any
 
 from pyspark import RDD, SparkContext, StorageLevel
 
-from rsa_spark.formats.kinds import FASTA, LABEL_KINDS, READERS, TABLE
+from rsa_spark.formats.kinds import FASTA, LABEL_KINDS, TOOL_KINDS
 from rsa_spark.inputs.evidence import LabelOptions, read_evidence
 from rsa_spark.inputs.listing import Inputs
-from rsa_spark.inputs.records import SPAN_BYTES, merge_records, read_records, spans
-from rsa_spark.inputs.source import PROTEINS, Skipped, Source
-from rsa_spark.matching.assembly import Evidence, assemble, own_protein
-from rsa_spark.matching.directory import Card, Directory, Uid, destinations
-from rsa_spark.protein import Key, Protein, Reject
+from rsa_spark.inputs.packing import chunks, pack, unpack
+from rsa_spark.inputs.pairing import Named, Paired, by_name, by_sequence, name_groups, outcome
+from rsa_spark.inputs.records import SPAN_BYTES, Span, merge_records, read_records, spans
+from rsa_spark.inputs.source import PROTEINS, Outcome, Source
+from rsa_spark.matching.assembly import Evidence, own_protein
+from rsa_spark.protein import Record
 
-Record = Protein | Reject
-_WHOLE_SEQUENCE_KINDS = tuple(kind for kind in READERS if kind not in LABEL_KINDS)
+_TOOL_BYTES = 96 * 2**20  # for one task: the files of about 400,000 residues
+_NAMES = 25_000  # of files, for one task to pair
+_PACK_FILES = 4000
 
 
-def gather(
-    context: SparkContext, inputs: Inputs, options: LabelOptions
-) -> tuple["RDD[Record]", list[Skipped]]:
-    """Each protein once, whole or rejected, and the files that were of no use."""
-    bringing = [source for source in inputs.sources if source.kind in (FASTA, PROTEINS)]
-    describing = [source for source in inputs.sources if source.kind not in (FASTA, PROTEINS)]
-    narrow, width = _partitions(context, bringing), _partitions(context, inputs.sources)
-    pieces = [span for source in bringing for span in spans(source)]
-    read = _spread(context, pieces, narrow, read_records)
-    records = read.groupBy(_key, narrow).values().map(merge_records)
+def gather(context: SparkContext, inputs: Inputs, options: LabelOptions) -> "RDD[Outcome]":
+    """Each protein once, whole or rejected, and the files that proved to be of no use."""
+    bringing, (narrow, wide) = {FASTA, PROTEINS}, _partitions(context, inputs)
+    describing = inputs.amounts.keys() - bringing
+    pieces = (span for source in inputs.sources.of(bringing) for span in spans(source))
+    dealt = _dealt(context, chain(pieces, inputs.sources.of(describing)), narrow)
+    found: RDD[Any] = dealt.flatMap(partial(_read, options=options))
     if not describing:
-        return records, inputs.skipped
+        return _groups(found.keyBy(lambda record: record.key), narrow).map(merge_records)
 
-    found = _spread(context, describing, width, partial(read_evidence, options=options))
-    evidence = found.persist(StorageLevel.DISK_ONLY).filter(lambda item: isinstance(item, Evidence))
-    listed = found.map(lambda item: Card.of(item) if isinstance(item, Evidence) else item).collect()
-    cards = [item for item in listed if isinstance(item, Card)]
-    directory = context.broadcast(Directory(cards))
+    address = partial(name_groups, has_structures=bool(describing & {*LABEL_KINDS}))
 
-    def linked(known: "RDD[Record]") -> dict[Uid, dict[Key, int]]:
-        return destinations(known.flatMap(lambda record: directory.value.links(record)).collect())
+    def paired(items: "RDD[Named]") -> "RDD[Paired]":
+        named = _groups(items.flatMap(address), narrow).flatMap(by_name)
+        return _groups(named, wide).flatMap(by_sequence)
 
-    links = linked(records) if bringing else {}
-    if all(source.kind != FASTA for source in bringing):
+    if FASTA not in inputs.amounts:
+        found.persist(StorageLevel.DISK_ONLY)
         # Structures come second, so that they can label the proteins that the others bring.
-        for kinds in (_WHOLE_SEQUENCE_KINDS, LABEL_KINDS):
-            if orphans := {card.uid for card in cards if card.kind in kinds} - links.keys():
-                records = records.union(_own_proteins(evidence, orphans, width))
-                links = linked(records)
-    skipped = [*inputs.skipped, *(item for item in listed if isinstance(item, Skipped))]
-    unmatched = {_unmatched(card) for card in cards if card.uid not in links}
-    return _assembled(records, evidence, links, width), sorted([*skipped, *unmatched])
+        for kinds in filter(describing.intersection, (TOOL_KINDS, LABEL_KINDS)):
+            found = found.union(_own_proteins(paired(found), kinds, wide))
+    return paired(found).map(outcome)
 
 
-def _partitions(context: SparkContext, sources: Sequence[Source]) -> int:
-    by_size = math.ceil(sum(source.file.size for source in sources) / SPAN_BYTES)
-    return max(context.defaultParallelism, by_size)
+def _partitions(context: SparkContext, inputs: Inputs) -> tuple[int, int]:
+    """While the tools' files are still unread, and when they are read."""
+    slots, amounts = context.defaultParallelism, inputs.amounts
+    tools = sum(amounts[kind].size for kind in amounts if kind in TOOL_KINDS) / _TOOL_BYTES
+    others = sum(amounts[kind].size for kind in amounts if kind not in TOOL_KINDS) / SPAN_BYTES
+    names = sum(amount.files for amount in amounts.values()) / _NAMES
+    narrow, wide = (slots * (math.ceil((others + own) / slots) or 1) for own in (names, tools))
+    return narrow, max(narrow, wide)
 
 
-def _spread(
-    context: SparkContext, items: Sequence[Any], width: int, read: Callable[[Any], Iterable[Any]]
-) -> "RDD[Any]":
+def _dealt(context: SparkContext, items: Iterable[Span | Source], width: int) -> "RDD[Any]":
     """Dealt like cards, because files of one kind and cost are listed together."""
-    hands = [items[start::width] for start in range(min(width, len(items)))]
-    dealt = context.parallelize(hands, max(len(hands), 1))
-    return dealt.flatMap(lambda hand: (result for item in hand for result in read(item)))
+    hands: list[list[bytes]] = [[] for _ in range(width)]
+    for turn, some in enumerate(chunks(items, _PACK_FILES)):
+        for start in range(min(width, len(some))):
+            hands[(turn * _PACK_FILES + start) % width].append(pack(some[start::width]))
+    held = list(filter(None, hands))
+    return context.parallelize(held, max(len(held), 1)).flatMap(unpack)
 
 
-def _own_proteins(evidence: "RDD[Evidence]", orphans: set[Uid], width: int) -> "RDD[Record]":
-    shared = evidence.context.broadcast(orphans)
-    chosen = evidence.filter(lambda item: item.uid in shared.value)
-    return chosen.groupBy(lambda item: item.own_id, width).map(lambda pair: own_protein(*pair))
+def _read(item: Span | Source, options: LabelOptions) -> Iterable[Named]:
+    if isinstance(item, Span):
+        return read_records(item)
+    return [item] if item.kind in TOOL_KINDS else read_evidence(item, options)
 
 
-def _assembled(
-    records: "RDD[Record]", evidence: "RDD[Evidence]", links: dict[Uid, dict[Key, int]], width: int
-) -> "RDD[Record]":
-    shared = records.context.broadcast(links)  # in a closure, every task would unpack it anew
+def _groups(pairs: "RDD[tuple[Any, Any]]", width: int) -> "RDD[list[Any]]":
+    """The values of each key. Keys come in order, so that every run writes the same parts."""
 
-    def addressed(item: Evidence) -> list[tuple[Key, Evidence]]:
-        ranks = shared.value.get(item.uid, {})
-        return [(key, replace(item, rank=rank)) for key, rank in ranks.items()]
+    def grouped(ordered: Iterable[tuple[Any, Any]]) -> Iterator[list[Any]]:
+        return ([value for _, value in own] for _, own in groupby(ordered, itemgetter(0)))
 
-    def whole(pair: tuple[Iterable[Record], Iterable[Evidence]]) -> Record:
-        record = merge_records(pair[0])
-        return assemble(record, pair[1]) if isinstance(record, Protein) else record
-
-    return records.keyBy(_key).cogroup(evidence.flatMap(addressed), width).values().map(whole)
+    return pairs.repartitionAndSortWithinPartitions(width).mapPartitions(grouped)
 
 
-def _key(record: Record) -> Key:
-    return record.proteome, record.id
-
-
-def _unmatched(card: Card) -> Skipped:
-    reason = f"{card.own_id} matches no protein, by id, accession or sequence"
-    if card.fault and card.kind != TABLE:
-        reason += f", and {card.fault}"
-    return Skipped(card.uid[0], reason)
+def _own_proteins(outcomes: "RDD[Any]", kinds: tuple[str, ...], width: int) -> "RDD[Record]":
+    strays = outcomes.filter(lambda item: isinstance(item, Evidence) and item.kind in kinds)
+    groups = _groups(strays.keyBy(lambda stray: stray.own_id), width)
+    return groups.map(lambda group: own_protein(group[0].own_id, group))

@@ -1,39 +1,70 @@
 """ingest: inputs of every kind -> a protein table."""
 
-import math
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
+from pyspark import RDD, StorageLevel
+
+from rsa_spark.errors import disk_errors_explained
+from rsa_spark.inputs.source import Outcome
 from rsa_spark.pipeline.census import Admission, Census
-from rsa_spark.pipeline.job import Run, start_job
+from rsa_spark.pipeline.job import start_job
+from rsa_spark.pipeline.progress import progress
 from rsa_spark.pipeline.request import Request
-from rsa_spark.pipeline.tasks import run_parts
 from rsa_spark.protein import Protein
 from rsa_spark.storage.manifest import PROTEIN_TABLE
-from rsa_spark.tables.proteins import write_proteins
+from rsa_spark.storage.output import Output
+from rsa_spark.tables.proteins import protein_part
+from rsa_spark.tables.residues import batches
 
 _PART_RESIDUES = 500_000
 
 
 def ingest(request: Request) -> str:
-    with (
-        start_job("ingest", request, PROTEIN_TABLE, {}) as job,
-        job.run(Admission(notes=_tracks), table_parts) as run,
-    ):
-        return run.publish(write_table(run), {}, {})
+    with start_job("ingest", request, PROTEIN_TABLE, {}) as job:
+        # Only the parts are kept, which are a sixth of the size.
+        draft = DraftTable.of(job.records.unpersist(), Admission(notes=_tracks))
+        with job.claim(job.checked(draft.census)) as result:
+            return result.publish(draft.stage(job.output), {}, {})
 
 
-def table_parts(census: Census) -> int:
-    return math.ceil(census.residues.total() / _PART_RESIDUES)
+@dataclass(frozen=True)
+class DraftTable:
+    """A protein table that waits on the executors' disks, until its census has been checked."""
 
+    pieces: "RDD[tuple[str, bytes] | Census]"
+    census: Census
 
-def write_table(run: Run) -> list[str]:
-    output = run.job.output
+    @classmethod
+    def of(cls, records: "RDD[Outcome]", admission: Admission) -> "DraftTable":
+        def drafted(index: int, own: Iterable[Outcome]) -> Iterator[tuple[str, bytes] | Census]:
+            census = Census()
+            for batch in batches(census.counting(own, admission), _PART_RESIDUES):
+                data = protein_part(sorted(batch, key=lambda p: (p.id, p.proteome)))
+                yield f"part-{index:05}-{hashlib.sha256(data).hexdigest()[:12]}.parquet", data
+            counter.add(1)
+            yield census
 
-    def write(name: str, proteins: list[Protein]) -> bytes:
-        write_proteins(proteins, output.staged(name))
-        return b""
+        with progress(records.context, "batches", 0, records.getNumPartitions()) as counter:
+            pieces = records.mapPartitionsWithIndex(drafted).persist(StorageLevel.DISK_ONLY)
+            counts = pieces.flatMap(lambda piece: [piece] if isinstance(piece, Census) else [])
+            return cls(pieces, counts.treeReduce(Census.merged))
 
-    run_parts(run, write)
-    return run.plan.names
+    def stage(self, output: Output) -> list[str]:
+        """Returns the parts' names."""
+
+        def staged(piece: tuple[str, bytes] | Census) -> list[str]:
+            if isinstance(piece, Census):
+                return []
+            with disk_errors_explained():
+                output.confirm()
+                output.staged(piece[0]).write(piece[1])
+            return [piece[0]]
+
+        names = self.pieces.flatMap(staged).collect()
+        self.pieces.unpersist()
+        return names
 
 
 def _tracks(protein: Protein) -> list[str]:

@@ -5,7 +5,7 @@ import platform
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
 
@@ -18,13 +18,13 @@ from rsa_spark.encoder.spec import EncoderSpec
 from rsa_spark.errors import UserError
 from rsa_spark.inputs.evidence import LabelOptions
 from rsa_spark.inputs.listing import Inputs, list_inputs
-from rsa_spark.inputs.source import Skipped
+from rsa_spark.inputs.source import Outcome
 from rsa_spark.pipeline.census import Admission, Census
 from rsa_spark.pipeline.encoders import Encoders
-from rsa_spark.pipeline.gather import Record, gather
+from rsa_spark.pipeline.gather import gather
 from rsa_spark.pipeline.plan import Plan
 from rsa_spark.pipeline.request import Request
-from rsa_spark.pipeline.session import executor_errors_raised, spark_session
+from rsa_spark.pipeline.session import LIGHT_JAVA, executor_errors_raised, spark_session
 from rsa_spark.protein import Protein
 from rsa_spark.scales import load_scale
 from rsa_spark.storage import locate
@@ -46,44 +46,42 @@ class Job:
     output: Output
     spark: SparkSession
     encoders: Encoders
-    records: "RDD[Record]"
-    skipped: list[Skipped]
+    records: "RDD[Outcome]"
     started: float
 
-    def admit(self, records: "RDD[Record]", admission: Admission) -> tuple["RDD[Protein]", Census]:
-        admitted = records.map(admission.apply)
-        counts = admitted.mapPartitions(lambda records: [Census.of(records, admission)])
-        census = counts.treeReduce(Census.merged)
-        census.check(self.request.max_rejects, self.skipped)
+    def checked(self, census: Census) -> Census:
+        """Refuses a wrong input."""
+        census.skipped.update(self.inputs.skipped)
+        census.check(self.request.max_rejects)
         for note, count in census.notes.items():
             log.info("%s: %s.", counted(count, "protein"), note)
-        proteins = admitted.flatMap(lambda record: [record] if isinstance(record, Protein) else [])
-        return proteins, census
+        return census
+
+    @contextmanager
+    def claim(self, census: Census, parts: int = 0) -> Iterator["Result"]:
+        with self.output.claim(parts) as planned, executor_errors_raised():
+            yield Result(self, census, planned, time.time())
 
     @contextmanager
     def run(self, admission: Admission, parts: Callable[[Census], int]) -> Iterator["Run"]:
-        """Refuses a wrong input, and only then claims the output."""
-        proteins, census = self.admit(self.records, admission)
-        with self.output.claim(parts(census)) as planned, executor_errors_raised():
-            plan = Plan.balanced(census.costs, planned, self.output.run_id)
-            yield Run(self, proteins, census, plan, time.time())
+        """Counts and checks the proteins, and only then claims the output and plans its parts."""
+        admitted = self.records.map(admission.apply)
+        counts = admitted.mapPartitions(lambda records: [Census.of(records, admission)])
+        census = self.checked(counts.treeReduce(Census.merged))
+        proteins = admitted.flatMap(lambda record: [record] if isinstance(record, Protein) else [])
+        with self.claim(census, parts(census)) as result:
+            plan = Plan.balanced(census.costs, result.parts, self.output.run_id)
+            yield Run(**vars(result), proteins=proteins, plan=plan)
 
 
 @dataclass(frozen=True)
-class Run:
+class Result:
     """A job that holds its output."""
 
     job: Job
-    proteins: "RDD[Protein]"
     census: Census
-    plan: Plan
+    parts: int  # as this run's first attempt planned
     started: float
-
-    def with_records(self, records: "RDD[Record]") -> "Run":
-        """For a job whose own work can reject proteins: counts and plans again."""
-        proteins, census = self.job.admit(records, Admission())
-        plan = Plan.balanced(census.costs, len(self.plan.names), self.job.output.run_id)
-        return replace(self, proteins=proteins, census=census, plan=plan)
 
     def publish(self, staged: Sequence[str], files: Mapping[str, bytes], record: Json) -> str:
         """Publishes files that tasks staged and files given here. Returns a summary."""
@@ -93,7 +91,7 @@ class Run:
             **files,
             "_rejects.tsv": tsv([("protein_id", "source", "reason"), *rejects]),
             "_skipped.tsv": tsv(
-                [("source", "reason"), *((s.source, s.reason) for s in job.skipped)]
+                [("source", "reason"), *((s.source, s.reason) for s in sorted(census.skipped))]
             ),
         }
         for name, data in files.items():
@@ -102,7 +100,7 @@ class Run:
             "proteins": census.proteins.total(),
             "residues": census.residues.total(),
             "rejects": len(rejects),
-            "skipped": len(job.skipped),
+            "skipped": len(census.skipped),
         }
         timings = {
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -122,6 +120,14 @@ class Run:
         return _summary(counts, now - job.started, job.output)
 
 
+@dataclass(frozen=True)
+class Run(Result):
+    """One whose work is shared among parts of equal cost."""
+
+    proteins: "RDD[Protein]"
+    plan: Plan
+
+
 @contextmanager
 def start_job(
     name: str,
@@ -130,6 +136,7 @@ def start_job(
     settings: Json,
     encoders: Sequence[EncoderSpec] = (),
     check_inputs: Callable[[Inputs], None] = lambda inputs: None,
+    java: str = LIGHT_JAVA,
 ) -> Iterator[Job]:
     """`settings` is all that decides the result, besides the inputs."""
     started = time.time()
@@ -140,7 +147,7 @@ def start_job(
     check_inputs(inputs)
     identity = {
         "job": name,
-        "inputs": inputs.digest,
+        "inputs": inputs.sources.digest(),
         "label_scale": label_scale and label_scale.model_dump(),
         "in_complex": request.in_complex,
         **settings,
@@ -148,11 +155,11 @@ def start_job(
     output = Output(locate(request.out), result, identity, request.overwrite)
     output.check()
     fetched = Encoders.fetch(encoders, request.weights)
-    with spark_session(name, fetched.worker_bytes) as spark:
+    with spark_session(name, fetched.worker_bytes, java) as spark:
         options = LabelOptions(label_scale, request.in_complex)
-        records, skipped = gather(spark.sparkContext, inputs, options)
+        records = gather(spark.sparkContext, inputs, options)
         records.persist(StorageLevel.DISK_ONLY)
-        yield Job(request, inputs, output, spark, fetched.send(spark), records, skipped, started)
+        yield Job(request, inputs, output, spark, fetched.send(spark), records, started)
         records.unpersist()
 
 

@@ -13,6 +13,7 @@ from rsa_spark.defaults import DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
 from rsa_spark.errors import UserError
 from rsa_spark.formats.kinds import PROFILE_KINDS
 from rsa_spark.inputs.listing import Inputs
+from rsa_spark.inputs.source import Outcome
 from rsa_spark.model.cost import scoring_seconds
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.pipeline.census import Admission, Census
@@ -20,7 +21,7 @@ from rsa_spark.pipeline.job import Job, start_job
 from rsa_spark.pipeline.request import Request
 from rsa_spark.pipeline.session import task_slots
 from rsa_spark.pipeline.tasks import run_parts
-from rsa_spark.protein import PROFILE, Array, Protein, Reject
+from rsa_spark.protein import PROFILE, Array, Protein
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import RSA_TABLE, Json, Table, open_table
 from rsa_spark.tables.rsa import SUMMARY_COLUMNS, read_values, write_part
@@ -120,7 +121,7 @@ def _parts(job: Job, scorer: Scorer, asked: int | None, census: Census) -> int:
 
 
 def _refuse_ignored_profiles(model: str | None, inputs: Inputs) -> None:
-    given = any(source.kind in PROFILE_KINDS for source in inputs.sources)
+    given = any(kind in inputs.amounts for kind in PROFILE_KINDS)
     tabled = any(PROFILE in table.manifest["tracks"] for table in inputs.tables)
     if model is None and (given or tabled):
         raise UserError(
@@ -136,12 +137,12 @@ def _open_previous(previous: str, out: str) -> Table:
 
 
 def _with_previous_values(job: Job, previous: Table, shared: "Broadcast[Scorer]") -> Job:
-    def key(record: Protein | Reject) -> str:
-        return shared.value.key(record) if isinstance(record, Protein) else record.id
+    def key(record: Outcome) -> str:
+        return shared.value.key(record) if isinstance(record, Protein) else str(record)
 
     def joined(
-        group: tuple[str, tuple[list[Protein | Reject], list[Array]]],
-    ) -> Iterator[Protein | Reject]:
+        group: tuple[str, tuple[list[Outcome], list[Array]]],
+    ) -> Iterator[Outcome]:
         own, (records, found) = group
         stored = {own: next(iter(found))} if found else {}
         for record in records:

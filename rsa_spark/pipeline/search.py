@@ -9,10 +9,10 @@ from rsa_spark.console import counted
 from rsa_spark.errors import FormatError, disk_errors_explained
 from rsa_spark.formats.pssm import read_pssm
 from rsa_spark.inputs.psiblast import Psiblast, SearchError
+from rsa_spark.inputs.source import Outcome
 from rsa_spark.matching.placement import place
 from rsa_spark.pipeline.census import Admission
-from rsa_spark.pipeline.gather import Record
-from rsa_spark.pipeline.ingest import table_parts, write_table
+from rsa_spark.pipeline.ingest import DraftTable
 from rsa_spark.pipeline.job import Run, start_job
 from rsa_spark.pipeline.progress import progress
 from rsa_spark.pipeline.request import Request
@@ -33,15 +33,16 @@ def search(request: Request, psiblast: Psiblast) -> str:
     }
     with (
         start_job("search", request, PROTEIN_TABLE, settings) as job,
-        job.run(Admission(), table_parts) as run,
+        job.run(Admission(), lambda census: 1) as run,
     ):
         kept = job.output.work / "pssms"
         failures = _search_all(run, psiblast, kept)
         searched = job.records.map(lambda record: _with_profile(record, kept, failures))
-        run = run.with_records(searched.persist(StorageLevel.DISK_ONLY))
-        no_hits = sorted(run.proteins.filter(_has_no_profile).map(lambda p: p.key[::-1]).collect())
+        draft = DraftTable.of(searched.persist(StorageLevel.DISK_ONLY), Admission())
+        run = replace(run, census=job.checked(draft.census))
+        no_hits = sorted(searched.flatMap(_no_hit).collect())
         files = {"_no_hits.tsv": tsv([("protein_id", "proteome"), *no_hits])}
-        summary = run.publish(write_table(run), files, {"no_hits": len(no_hits)})
+        summary = run.publish(draft.stage(job.output), files, {"no_hits": len(no_hits)})
         searched.unpersist()
     missed = counted(len(no_hits), "protein")
     return f"{summary}\nNo hit, and so no profile, for {missed}: see _no_hits.tsv."
@@ -71,8 +72,8 @@ def _search_all(run: Run, psiblast: Psiblast, kept: Location) -> dict[str, str]:
         return dict(distinct.flatMap(search_one).collect())
 
 
-def _with_profile(record: Record, kept: Location, failures: dict[str, str]) -> Record:
-    if isinstance(record, Reject):
+def _with_profile(record: Outcome, kept: Location, failures: dict[str, str]) -> Outcome:
+    if not isinstance(record, Protein):
         return record
     if reason := failures.get(digest(record.sequence)):
         return Reject(record.id, record.source, reason, record.proteome)
@@ -84,5 +85,7 @@ def _with_profile(record: Record, kept: Location, failures: dict[str, str]) -> R
     return replace(record, tracks={**record.without([PROFILE]).tracks, **found})
 
 
-def _has_no_profile(protein: Protein) -> bool:
-    return PROFILE not in protein.tracks
+def _no_hit(record: Outcome) -> list[tuple[str, str]]:
+    if isinstance(record, Protein) and PROFILE not in record.tracks:
+        return [(record.id, record.proteome)]
+    return []

@@ -33,15 +33,18 @@ _FORWARDED = (
 )
 # Python does the work, so Java's optimising compiler would only take cores from it.
 LIGHT_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+FULL_JAVA = ""  # for a job whose rows pass through Java
 _MOST_WAIT_SECONDS = 60
 _MEMORY_SHARE = 0.7
 
 
 @contextmanager
-def spark_session(name: str, worker_bytes: int = 1) -> Iterator[SparkSession]:
+def spark_session(
+    name: str, worker_bytes: int = 1, java: str = LIGHT_JAVA
+) -> Iterator[SparkSession]:
     """A session that is already running is used as it is, and left running."""
     running = SparkSession.getActiveSession()
-    spark = running or _start(name, worker_bytes)
+    spark = running or _start(name, worker_bytes, java)
     try:
         with executor_errors_raised():
             yield spark
@@ -106,14 +109,13 @@ def check_java() -> None:
         )
 
 
-def _start(name: str, worker_bytes: int) -> SparkSession:
+def _start(name: str, worker_bytes: int, java: str) -> SparkSession:
     is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # spark-submit has started Java
     verbose = log.isEnabledFor(logging.DEBUG)
     if not is_submitted:
         check_java()
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        if name != "train":  # where every row passes through Java on its way to XGBoost
-            os.environ.setdefault("SPARK_SUBMIT_OPTS", LIGHT_JAVA)
+        os.environ.setdefault("SPARK_SUBMIT_OPTS", java)
     with _java_output_kept(verbose):
         SparkContext._ensure_initialized()
     conf = SparkConf()
@@ -130,6 +132,7 @@ def _start(name: str, worker_bytes: int) -> SparkSession:
         conf.setIfMissing(key, value)
     if not is_submitted:
         conf.setAppName(f"rsa-spark {name}").set("spark.ui.showConsoleProgress", "false")
+        conf.setIfMissing("spark.python.daemon.module", "rsa_spark.pipeline.daemon")
         if conf.get("spark.master") == "local[*]":
             conf.setMaster(local_master(worker_bytes))
     spark = SparkSession.builder.config(conf=conf).getOrCreate()

@@ -10,6 +10,7 @@ from rsa_spark.pipeline.corpus import labelled_corpus
 from rsa_spark.pipeline.job import start_job
 from rsa_spark.pipeline.request import Request
 from rsa_spark.pipeline.runner import SparkRunner, checked_workers
+from rsa_spark.pipeline.session import FULL_JAVA
 from rsa_spark.scales import load_scale
 from rsa_spark.storage.manifest import MODEL
 
@@ -19,7 +20,8 @@ log = logging.getLogger(__name__)
 def train(request: Request, recipe_name: str, workers: int | None = None) -> str:
     recipe = load_recipe(recipe_name)
     scale = load_scale(recipe.scale)
-    with start_job("train", request, MODEL, recipe.identity(scale), recipe.encoders) as job:
+    settings = recipe.identity(scale)
+    with start_job("train", request, MODEL, settings, recipe.encoders, java=FULL_JAVA) as job:
         has_trees = any(stage.learner.kind == "trees" for stage in recipe.all_stages)
         runner = SparkRunner(job, checked_workers(job.spark, workers) if has_trees else 1)
         with labelled_corpus(job, [recipe]) as (run, corpus):

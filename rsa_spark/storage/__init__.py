@@ -16,7 +16,7 @@ def locate(uri: str | Path) -> Location:
     match = re.fullmatch(r"([A-Za-z][A-Za-z0-9+.-]+)://(.*)", str(uri), re.DOTALL)
     scheme, rest = (match[1].lower(), match[2]) if match else ("file", str(uri))
     if scheme == "file":
-        return LocalLocation(Path(os.path.abspath(os.path.expanduser(rest))))
+        return LocalLocation(os.path.abspath(os.path.expanduser(rest)))
     if scheme not in ("s3", "s3a"):
         raise UserError(f"{scheme}:// is not supported. Use a local path or an s3:// URI.")
     if re.match(r"[^/]*[:@]", rest):

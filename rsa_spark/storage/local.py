@@ -7,50 +7,59 @@ import shutil
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from rsa_spark.storage.location import File, Location
 
+_BLOCK = 2**20
+
 
 @dataclass(frozen=True)
 class LocalLocation(Location):
-    path: Path
+    path: str  # a Path costs more to make and to pickle than a small file does to read
 
     def __str__(self) -> str:
-        return str(self.path)
+        return self.path
 
     def __truediv__(self, name: str) -> "LocalLocation":
-        return LocalLocation(self.path / name)
+        return LocalLocation(os.path.join(self.path, name))
 
     def stat(self) -> File | None:
         try:
-            status = self.path.stat()
+            status = os.stat(self.path)
         except (FileNotFoundError, NotADirectoryError):
             return None
         is_file = stat.S_ISREG(status.st_mode)
         return File(self, status.st_size, str(status.st_mtime_ns)) if is_file else None
 
     def files(self) -> Iterator[File]:
-        if not self.path.is_dir():
-            return
-        # Workflow managers stage their inputs as links.
-        for folder, _, names in os.walk(self.path, followlinks=True, onerror=_unless_gone):
-            for name in names:
-                if file := LocalLocation(Path(folder, name)).stat():
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path) as entries:
+            for entry in entries:
+                location = LocalLocation(entry.path)
+                if entry.is_dir():  # or a link to one, as workflow managers stage their inputs
+                    yield from location.files()
+                elif file := location.stat():
                     yield file
 
     def matches(self) -> list[Location]:
-        return [LocalLocation(Path(path)) for path in sorted(glob.glob(str(self), recursive=True))]
+        return [
+            LocalLocation(os.path.normpath(path))
+            for path in sorted(glob.glob(str(self), recursive=True))
+        ]
 
     def content_id(self, file: File) -> str:
-        with self.path.open("rb") as stream:
-            return f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
+        hashed = hashlib.sha256()
+        # Not hashlib.file_digest, which clears a buffer far larger than most of these files.
+        with open(self.path, "rb", buffering=0) as stream:
+            while block := stream.read(min(file.size, _BLOCK) + 1):
+                hashed.update(block)
+        return f"sha256:{hashed.hexdigest()}"
 
     def open(self) -> IO[bytes]:
-        return self.path.open("rb")
+        return open(self.path, "rb")
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         with self.open() as stream:
@@ -71,31 +80,25 @@ class LocalLocation(Location):
             draft.write_bytes(data)
             try:
                 # Unlike an exclusive open, a link never shows a half-written file.
-                self.path.hardlink_to(draft)
+                os.link(draft, self.path)
             except FileExistsError:
                 return False
         return True
 
     def move_to(self, target: Location) -> None:
-        self.path.replace(str(target))
+        os.replace(self.path, str(target))
 
     def delete(self) -> None:
-        self.path.unlink(missing_ok=True)
+        Path(self.path).unlink(missing_ok=True)
 
     def delete_folder(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.path.with_name(f".{uuid.uuid4().hex}.draft")
+        draft = Path(self.path).with_name(f".{uuid.uuid4().hex}.draft")
+        draft.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
         finally:
             draft.unlink(missing_ok=True)
-
-
-def _unless_gone(error: OSError) -> None:
-    """Left alone, os.walk passes over a folder that it may not read."""
-    if not isinstance(error, FileNotFoundError):
-        raise error

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rsa_spark.protein import TRACK_WIDTHS, Protein, Track
-from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import PROTEIN_TABLE
 
 _TEXT = ("proteome", "source", "sequence", "family", "context")
@@ -23,7 +22,7 @@ SCHEMA = pa.schema(
 )
 
 
-def write_proteins(proteins: Sequence[Protein], file: Location) -> None:
+def protein_part(proteins: Sequence[Protein]) -> bytes:
     columns: dict[str, list[object]] = {"protein_id": [protein.id for protein in proteins]}
     for name in _TEXT:
         columns[name] = [getattr(protein, name) for protein in proteins]
@@ -31,8 +30,9 @@ def write_proteins(proteins: Sequence[Protein], file: Location) -> None:
         tracks = [protein.tracks.get(name) for protein in proteins]
         columns[name] = [track.values.ravel() if track else None for track in tracks]
         columns[f"{name}_source"] = [track.source if track else None for track in tracks]
-    with file.writer() as stream:
-        pq.write_table(pa.table(columns, SCHEMA), stream, compression="zstd")
+    stream = io.BytesIO()
+    pq.write_table(pa.table(columns, SCHEMA), stream, compression="zstd", write_statistics=False)
+    return stream.getvalue()
 
 
 def read_proteins(data: bytes) -> Iterator[Protein]:

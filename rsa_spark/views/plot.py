@@ -8,7 +8,8 @@ from rsa_spark.formats.kinds import LABEL_KINDS, TABLE
 from rsa_spark.inputs.evidence import LabelOptions, read_evidence
 from rsa_spark.inputs.listing import list_inputs
 from rsa_spark.matching.assembly import Evidence, assemble
-from rsa_spark.matching.directory import Card, Directory
+from rsa_spark.matching.letters import canonical
+from rsa_spark.matching.names import name_keys, reading_keys
 from rsa_spark.protein import ASA, Array, Protein, Reject
 from rsa_spark.scales import Scale
 from rsa_spark.storage import Location
@@ -35,14 +36,20 @@ def plot(rows: pd.DataFrame, scale: Scale, threshold: float, file: Location) -> 
 def observed_rsa(rows: pd.DataFrame, uri: str, scale: Scale, options: LabelOptions) -> Array:
     """From a label table, or from a DSSP file or structure of any name."""
     protein = Protein(rows["protein_id"][0], "".join(rows["residue"]))
-    sources = [s for s in list_inputs([uri]).sources if s.kind in (TABLE, *LABEL_KINDS)]
+    sources = list(list_inputs([uri]).sources.of((TABLE, *LABEL_KINDS)))
     read = [item for source in sources for item in read_evidence(source, options)]
     evidence = [item for item in read if isinstance(item, Evidence)]
-    linked = {link.uid for link in Directory(map(Card.of, evidence)).links(protein)}
     is_lone_structure = len(sources) == 1 and sources[0].kind != TABLE
-    labelled = assemble(protein, [e for e in evidence if is_lone_structure or e.uid in linked])
+    labelled = assemble(
+        protein, [e for e in evidence if is_lone_structure or _is_about(e, protein)]
+    )
     if isinstance(labelled, Reject):
         raise UserError(f"{labelled.source}: {labelled.reason}")
     if ASA not in labelled.tracks:
         raise UserError(f"{uri} has no labels for {protein.id}.")
     return scale.rsa(labelled.asa, protein.codes)
+
+
+def _is_about(item: Evidence, protein: Protein) -> bool:
+    is_named = reading_keys(item.name, item.kind, item.reading).keys() & name_keys(protein.id)
+    return bool(is_named) or canonical(item.reading.sequence or "") == canonical(protein.sequence)

@@ -1,0 +1,149 @@
+"""Pairs files with proteins, in small groups: first those of one name, then of one sequence.
+
+A tool's file stays unread until it has met its protein, so its scores never cross the cluster.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rsa_spark.formats.kinds import LABEL_KINDS, TABLE
+from rsa_spark.inputs.evidence import Offer, opened
+from rsa_spark.inputs.records import merge_records
+from rsa_spark.inputs.source import Outcome, Skipped
+from rsa_spark.matching.assembly import Evidence, assemble
+from rsa_spark.matching.letters import canonical
+from rsa_spark.matching.names import (
+    BY_SEQUENCE,
+    name_group,
+    name_keys,
+    reading_keys,
+    sequence_key,
+    structure_groups,
+)
+from rsa_spark.protein import Key, Protein, Record, Reject
+
+
+@dataclass(frozen=True)
+class Enquiry:
+    """Stands for a protein in a group other than its own."""
+
+    protein: Key
+    sequence_group: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The files that a protein's name matched, and how closely."""
+
+    protein: Key
+    offers: list[tuple[Offer, int]]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    protein: Protein
+    offers: list[tuple[Offer, int]]
+
+
+Named = Record | Enquiry | Offer | Skipped
+Sequenced = Record | Claim | Evidence | Skipped
+Paired = Pairing | Reject | Evidence | Skipped
+
+
+def name_groups(item: Named, has_structures: bool) -> Iterator[tuple[str, Named]]:
+    """The groups that an item must join, for `by_name`."""
+    if isinstance(item, Record):
+        yield name_group(item.id), item
+        for group in structure_groups(item.id) if has_structures else ():
+            yield group, Enquiry(item.key, _sequence_group(item))
+    else:
+        yield (name_group(item.name) if isinstance(item, Offer) else str(item)), item
+
+
+def by_name(group: Sequence[Named]) -> Iterator[tuple[str, Sequenced]]:
+    """Proteins, their claims, and the files that none claims, in their groups for `by_sequence`."""
+    copies: dict[Key, list[Record]] = defaultdict(list)
+    enquiries, offers = set(), []
+    for item in group:
+        if isinstance(item, Offer):
+            offers.append(item)
+        elif isinstance(item, Record):
+            copies[item.key].append(item)
+        elif isinstance(item, Enquiry):
+            enquiries.add(item)
+        else:
+            yield item.source, item
+    for record in map(merge_records, copies.values()):
+        enquiry = Enquiry(record.key, _sequence_group(record))
+        enquiries.add(enquiry)
+        yield enquiry.sequence_group, record
+    answering: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for index, offer in enumerate(offers):
+        for key, rank in _keys(offer).items():
+            answering[key].append((index, rank))
+    unclaimed = set(range(len(offers)))
+    for enquiry in enquiries:
+        ranks: dict[int, int] = {}
+        for key, own_rank in name_keys(enquiry.protein[1]).items():  # the closest first
+            for index, rank in answering.get(key, ()):
+                ranks.setdefault(index, max(rank, own_rank))
+        unclaimed -= ranks.keys()
+        if claimed := [(offers[index], rank) for index, rank in ranks.items()]:
+            yield enquiry.sequence_group, Claim(enquiry.protein, claimed)
+    for stray in (opened(offers[index]) for index in unclaimed):
+        sequence = stray.reading.sequence
+        yield (sequence_key(sequence) if sequence else stray.name), stray
+
+
+def by_sequence(group: Sequence[Sequenced]) -> Iterator[Paired]:
+    """Each protein with its files, and the files that are about no protein."""
+    yield from (item for item in group if isinstance(item, Reject | Skipped))
+    proteins = sorted((item for item in group if isinstance(item, Protein)), key=lambda p: p.key)
+    strays = {item.uid: item for item in group if isinstance(item, Evidence)}
+    offers: dict[Key, list[tuple[Offer, int]]] = defaultdict(list)
+    for claim in (item for item in group if isinstance(item, Claim)):
+        offers[claim.protein] += claim.offers
+    if proteins and (strays or len(proteins) > 1):
+        claimed = [offer for own in offers.values() for offer, _ in own]
+        for lender in _lenders([*claimed, *strays.values()], proteins[0].sequence):
+            for protein in proteins:
+                # A twin may borrow a profile that it lacks, but labels count only once.
+                lacks = all(offer.kind != lender.kind for offer, _ in offers[protein.key])
+                if strays.pop(lender.uid, None) or (lacks and lender.kind not in LABEL_KINDS):
+                    offers[protein.key].append((lender, BY_SEQUENCE))
+    yield from (Pairing(protein, offers[protein.key]) for protein in proteins)
+    yield from strays.values()
+
+
+def outcome(item: Paired) -> Outcome:
+    """Reads a protein's files, or says why a file is passed over."""
+    if isinstance(item, Pairing):
+        return assemble(item.protein, [opened(offer, rank) for offer, rank in item.offers])
+    if not isinstance(item, Evidence):
+        return item
+    reason = f"{item.own_id} matches no protein, by id, accession or sequence"
+    if item.reading.fault and item.kind != TABLE:
+        reason += f", and {item.reading.fault}"
+    return Skipped(item.file, reason)
+
+
+def _lenders(offers: list[Offer], sequence: str) -> Iterable[Evidence]:
+    """Of many files for one sequence, one of each kind is enough."""
+    best: dict[str, Evidence] = {}
+    for offer in sorted(offers, key=lambda offer: (-offer.round, offer.uid)):
+        if offer.kind not in best:
+            evidence = opened(offer)
+            if canonical(evidence.reading.sequence or "") == canonical(sequence):
+                best[offer.kind] = evidence
+    return best.values()
+
+
+def _keys(offer: Offer) -> dict[str, int]:
+    if isinstance(offer, Evidence):
+        return reading_keys(offer.name, offer.kind, offer.reading)
+    return name_keys(offer.name)
+
+
+def _sequence_group(record: Record) -> str:
+    return sequence_key(record.sequence) if isinstance(record, Protein) else record.id
