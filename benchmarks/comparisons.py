@@ -2,40 +2,41 @@
 
 import os
 import sys
-import tempfile
 import time
 
 from benchmarks.samples import Sample, sample, swiss_prot, tool_outputs
 from benchmarks.timing import Figures, Measured, job, medians, rival_rate, run
 
-USUAL, LARGE = 3_000_000, 30_000_000
+# Ten times the usual size would be done too soon for start-up to be under a tenth of the time.
+USUAL, LARGE = 3_000_000, 48_000_000
 _ONE_PIECE = 1022  # so that transformers does the same work
+_TWO_EXECUTORS = "local-cluster[2,1,1024]"
 
 
 def start_up() -> Figures:
     tiny = sample(100, longest=100)
-    return medians(
-        lambda: {
-            "fast_seconds": _score(tiny, "fast").seconds[0],
-            "standard_seconds": _score(tiny, "standard").seconds[0],
-            "ingest_seconds": job(["ingest", tiny.fasta, tool_outputs(tiny)]).seconds[0],
-            "predict_seconds": _predict_seconds(tiny),
-        }
-    )
+    with tool_outputs(tiny) as folder:
+        return medians(
+            lambda: {
+                "fast_seconds": _score(tiny, "fast").seconds[0],
+                "standard_seconds": _score(tiny, "standard").seconds[0],
+                "ingest_seconds": job(["ingest", tiny.fasta, folder]).seconds[0],
+                "two_executors_seconds": _score(tiny, "fast", _TWO_EXECUTORS).seconds[0],
+                "predict_seconds": _predict_seconds(tiny),
+            }
+        )
 
 
 def fast() -> Figures:
-    usual, large, for_textbook = sample(USUAL), sample(LARGE), sample(2_000_000)
+    usual, large = sample(USUAL), sample(LARGE)
+    textbook = [sys.executable, "-m", "benchmarks.rivals.textbook_spark"]
 
     def one_round() -> Figures:
         small, whole = _score(usual, "fast"), _score(large, "fast")
-        with tempfile.TemporaryDirectory() as out:
-            textbook = [sys.executable, "-m", "benchmarks.rivals.textbook_spark"]
-            seconds = run([[*textbook, for_textbook.fasta, out]]).seconds[0]
         rivals = {
-            "xgboost": rival_rate("xgboost_alone", sample(300_000).fasta),
-            "textbook": for_textbook.residues / seconds,
-            "reprof": rival_rate("reprof", sample(8000).fasta),
+            "xgboost": rival_rate("xgboost_alone", large.thinned(500_000).fasta),
+            "reprof": rival_rate("reprof", large.thinned(10_000).fasta),
+            "textbook": float(run([[*textbook, large.thinned(1_000_000).fasta]]).printed[0]),
         }
         return {**_beside(large, whole, rivals), **_growth(small, whole)}
 
@@ -43,33 +44,33 @@ def fast() -> Figures:
 
 
 def standard() -> Figures:
-    whole, few = sample(100_000, _ONE_PIECE), sample(5000, _ONE_PIECE).fasta
-    torch = os.environ["TORCH_PYTHON"]
+    whole, torch = sample(180_000, _ONE_PIECE), os.environ["TORCH_PYTHON"]
+    some, few, fewest = (whole.thinned(residues).fasta for residues in (12_000, 4000, 300))
 
     def one_round() -> Figures:
+        measured = _score(whole, "standard")
         rivals = {
-            "encoder": rival_rate("encoder_alone", sample(15_000, _ONE_PIECE).fasta),
+            "encoder": rival_rate("encoder_alone", some),
             "float32": rival_rate("transformers_alone", few, "float32", python=torch),
-            "bfloat16": rival_rate(
-                "transformers_alone", sample(500, 300).fasta, "bfloat16", python=torch
-            ),
+            "bfloat16": rival_rate("transformers_alone", fewest, "bfloat16", python=torch),
             "reprof": rival_rate("reprof", few),
         }
-        return _beside(whole, _score(whole, "standard"), rivals)
+        return _beside(whole, measured, rivals)
 
     return medians(one_round)
 
 
 def ingest() -> Figures:
     usual, large = sample(USUAL), sample(LARGE)
-    commands = [["ingest", own.fasta, tool_outputs(own)] for own in (usual, large)]
+    with tool_outputs(usual) as usual_files, tool_outputs(large) as large_files:
 
-    def one_round() -> Figures:
-        small, whole = map(job, commands)
-        rivals = {"plain": rival_rate("plain_parser", *commands[0][1:])}
-        return {**_beside(large, whole, rivals), **_growth(small, whole)}
+        def one_round() -> Figures:
+            small = job(["ingest", usual.fasta, usual_files])
+            whole = job(["ingest", large.fasta, large_files])
+            plain = rival_rate("plain_parser", large.thinned(1_500_000).fasta, large_files)
+            return {**_beside(large, whole, {"plain": plain}), **_growth(small, whole)}
 
-    return medians(one_round)
+        return medians(one_round)
 
 
 def executors() -> Figures:
@@ -79,7 +80,7 @@ def executors() -> Figures:
     def one_round() -> Figures:
         apart = job(*2 * [["score", half.fasta, "--model", "fast"]], master="local[1]")
         rivals = {"independent": sum(half.residues / seconds for seconds in apart.seconds)}
-        return _beside(large, _score(large, "fast", "local-cluster[2,1,1024]"), rivals)
+        return _beside(large, _score(large, "fast", _TWO_EXECUTORS), rivals)
 
     return medians(one_round)
 
@@ -130,7 +131,7 @@ def _beside(proteins: Sample, measured: Measured, rivals: Figures) -> Figures:
 
 def _growth(usual: Measured, large: Measured) -> Figures:
     return {
-        "tenfold_time": large.seconds[0] / usual.seconds[0],
+        "time_growth": large.seconds[0] / usual.seconds[0],
         **{f"{kind}_gb": peak for kind, peak in large.peak_gb.items()},
-        **{f"tenfold_{kind}": peak / usual.peak_gb[kind] for kind, peak in large.peak_gb.items()},
+        **{f"{kind}_growth": peak / usual.peak_gb[kind] for kind, peak in large.peak_gb.items()},
     }

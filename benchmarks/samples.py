@@ -1,8 +1,13 @@
 """Real sequences to measure on: the Swiss-Prot in Debian's metastudent-data."""
 
+import os
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +18,7 @@ from rsa_spark.protein import AMINO_ACIDS, MAX_LENGTH
 FOLDER = Path("build/bench")
 _DATABASE = "/usr/share/metastudent-data/dataset_201401/BPO/goasp.fasta"
 _POOL = 2**16
+_TOOL_FILES = os.environ.get("TOOL_FILES", "/dev/shm")  # in memory, or the disk is what is timed
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,12 @@ class Sample:
     def residues(self) -> int:
         return sum(map(len, self.sequences.values()))
 
+    def thinned(self, residues: int) -> "Sample":
+        """About that many, with the same mix of lengths, which decides a residue's cost."""
+        step = round(self.residues / residues)
+        chosen = sorted(self.sequences.items(), key=lambda pair: len(pair[1]))[step // 2 :: step]
+        return Sample.written(f"{self.fasta.stem}-{residues}", dict(chosen))
+
 
 @cache
 def swiss_prot() -> dict[str, str]:
@@ -48,19 +60,23 @@ def sample(residues: int, longest: int = MAX_LENGTH) -> Sample:
     return Sample.written(f"{residues}-{longest}", {names[own]: own for own in order[:count]})
 
 
-def tool_outputs(proteins: Sample) -> Path:
+@contextmanager
+def tool_outputs(proteins: Sample) -> Iterator[Path]:
     """A PSSM, .ss2 and .diso file for each, laid out as the tools do, with random scores."""
-    folder = proteins.fasta.with_suffix("")
-    if folder.exists():
-        return folder
-    draft, random = folder.with_suffix(".draft"), np.random.default_rng(0)
-    draft.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=_TOOL_FILES) as folder:
+        _write_tool_outputs(proteins, Path(folder))
+        yield Path(folder)
+
+
+def _write_tool_outputs(proteins: Sample, folder: Path) -> None:
+    random = np.random.default_rng(0)
     for suffix, (head, width, rows, foot) in _layouts(random).items():
+        positions = [f"{position:{width}} " for position in range(1, MAX_LENGTH)]
+        pool = np.array([f" {row}\n" for row in rows], object)
         for name, sequence in proteins.sequences.items():
-            drawn = zip(sequence, random.integers(_POOL, size=len(sequence)).tolist(), strict=True)
-            lines = (f"{n:{width}} {letter} {rows[i]}\n" for n, (letter, i) in enumerate(drawn, 1))
-            (draft / f"{name}.{suffix}").write_text(head + "".join(lines) + foot)
-    return draft.rename(folder)
+            drawn = pool[random.integers(_POOL, size=len(sequence))].tolist()
+            lines = chain.from_iterable(zip(positions, sequence, drawn, strict=False))
+            (folder / f"{name}.{suffix}").write_text(head + "".join(lines) + foot)
 
 
 def _layouts(random: np.random.Generator) -> dict[str, tuple[str, int, list[str], str]]:

@@ -85,7 +85,10 @@ def rival_rate(name: str, *arguments: object, python: object = sys.executable) -
 
 def medians(one_round: Callable[[], Mapping[str, float]]) -> Figures:
     """Rivals take turns within a round, so that a busy moment on the machine favours none."""
-    rounds = [one_round() for _ in range(RUNS)]
+    rounds = []
+    for number in range(1, RUNS + 1):
+        rounds.append(one_round())
+        print(f"run {number}:", *(f"{k}={v:.4g}" for k, v in rounds[-1].items()), flush=True)
     return {name: statistics.median(own[name] for own in rounds) for name in rounds[0]}
 
 

@@ -5,20 +5,20 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import tomli_w
 import xgboost
 
 from benchmarks.timing import PROGRAM, Figures, medians, run
 from rsa_spark.accuracy import accuracy
-from rsa_spark.features import block_columns
-from rsa_spark.model.corpus import Entry
+from rsa_spark.encoder.store import EmbeddingStore
+from rsa_spark.learners.learner import gather
+from rsa_spark.model.corpus import Corpus, Entry, Shard
 from rsa_spark.model.folds import hold_out
 from rsa_spark.model.recipe import Recipe, load_recipe
+from rsa_spark.model.rows import StageRows
 from rsa_spark.model.saving import load_model
-from rsa_spark.model.stage import design_matrix
-from rsa_spark.protein import Array, Protein
 from rsa_spark.scales import load_scale
+from rsa_spark.storage import locate
 from rsa_spark.tables.proteins import read_proteins
 
 
@@ -33,13 +33,12 @@ def train() -> Figures:
         table, recipe = Path(folder, "table"), Path(folder, "recipe.toml")
         recipe.write_text(tomli_w.dumps(settings))
         run([[PROGRAM, "ingest", *inputs, "-o", table]])
-        proteins = [p for part in table.glob("*.parquet") for p in read_proteins(part.read_bytes())]
 
         def one_round() -> Figures:
             with tempfile.TemporaryDirectory() as out:
                 command = [PROGRAM, "train", table, "-o", out, "--recipe", recipe, "--workers", 2]
                 seconds, model = run([command]).seconds[0], load_model(out)
-            alone, pcc = _alone(model.recipe, proteins)
+            alone, pcc = _alone(model.recipe, table)
             return {
                 "seconds": seconds,
                 "xgboost_seconds": alone,
@@ -51,20 +50,21 @@ def train() -> Figures:
         return medians(one_round)
 
 
-def _alone(recipe: Recipe, proteins: list[Protein]) -> tuple[float, float]:
-    entries = [Entry.of(protein, index) for index, protein in enumerate(proteins)]
+def _alone(recipe: Recipe, table: Path) -> tuple[float, float]:
+    shards = [Shard(locate(part)) for part in sorted(table.glob("*.parquet"))]
+    parts = [list(read_proteins(shard.proteins.read())) for shard in shards]
+    entries = [Entry.of(protein, index) for index, part in enumerate(parts) for protein in part]
+    scale, corpus = (
+        load_scale(recipe.scale),
+        Corpus(shards, entries, {}, EmbeddingStore(locate(table))),
+    )
+    targets = {p.key: scale.rsa(p.asa, p.codes) for part in parts for p in part}
+    rows = StageRows(recipe.stages[0], corpus, targets, {key: {} for key in targets})
     fitted, held = hold_out(entries, recipe.held_out, recipe.seed)
-    features, labels = _rows(recipe, [proteins[entry.shard] for entry in fitted])
-    trees, started = recipe.stages[0].learner, time.perf_counter()
+    features, labels = gather(rows.only(fitted))
+    trees, started = rows.stage.learner, time.perf_counter()
     matrix = xgboost.QuantileDMatrix(features, labels, max_bin=trees.bins, nthread=2)
     booster = xgboost.train({**trees.parameters(labels, 0), "nthread": 2}, matrix, trees.trees)
     seconds = time.perf_counter() - started
-    features, labels = _rows(recipe, [proteins[e.shard] for e in held if not e.in_complex])
+    features, labels = gather(rows.only(entry for entry in held if not entry.in_complex))
     return seconds, accuracy(labels, booster.inplace_predict(features).clip(0, 1))["pcc"]
-
-
-def _rows(recipe: Recipe, proteins: list[Protein]) -> tuple[Array, Array]:
-    matrix = design_matrix([block_columns(recipe.stages[0].features, p, {}) for p in proteins])
-    matrix[:, -1] = np.repeat([p.in_complex for p in proteins], [len(p) for p in proteins])
-    labels = np.concatenate([load_scale(recipe.scale).rsa(p.asa, p.codes) for p in proteins])
-    return matrix[np.isfinite(labels)], labels[np.isfinite(labels)]

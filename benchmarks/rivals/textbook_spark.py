@@ -1,13 +1,14 @@
-"""A row for each residue, lag and lead, VectorAssembler and transform: FASTA OUT
+"""A row for each residue, lag and lead, VectorAssembler and transform: FASTA
 
 It runs only the first and largest of fast's stages, on a window with as many columns.
 """
 
-import os
 import sys
+import tempfile
+import time
 
 from pyspark.ml.feature import VectorAssembler
-from pyspark.sql import Window
+from pyspark.sql import SparkSession, Window
 from pyspark.sql import functions as sql
 from xgboost import XGBRegressor
 from xgboost.spark import SparkXGBRegressor, SparkXGBRegressorModel
@@ -15,15 +16,12 @@ from xgboost.spark import SparkXGBRegressor, SparkXGBRegressorModel
 from benchmarks.rivals import sequences
 from rsa_spark.features.amino_acids import PROPERTIES, PROPERTY_NAMES
 from rsa_spark.model.saving import load_model
-from rsa_spark.pipeline.session import spark_session
+from rsa_spark.pipeline.session import FULL_JAVA, spark_session
 from rsa_spark.protein import AMINO_ACIDS
 
-os.environ["SPARK_SUBMIT_OPTS"] = ""  # this job's work is in Java, which needs its full compiler
-trees = XGBRegressor()
-trees.load_model(bytearray(load_model("fast").stages[0].fits[0].data))
-with spark_session("textbook") as spark:
-    spark.conf.set("spark.sql.shuffle.partitions", 2)
-    proteins = spark.createDataFrame(list(sequences(sys.argv[1]).items()), ["id", "sequence"])
+
+def score(spark: SparkSession, trees: XGBRegressor, given: list[tuple[str, str]]) -> None:
+    proteins = spark.createDataFrame(given, ["id", "sequence"])
     table = [(a, *row) for a, row in zip(AMINO_ACIDS, PROPERTIES.tolist(), strict=False)]
     properties = spark.createDataFrame(table, ["residue", *PROPERTY_NAMES])
     letters = sql.posexplode(sql.split("sequence", "")).alias("position", "residue")
@@ -38,4 +36,15 @@ with spark_session("textbook") as spark:
     assembler = VectorAssembler(inputCols=list(columns), outputCol="features")
     features = assembler.transform(rows.fillna(0.0).withColumns(columns))
     scored = SparkXGBRegressor()._copyValues(SparkXGBRegressorModel(trees)).transform(features)
-    scored.select("id", "position", "residue", "prediction").write.parquet(sys.argv[2], "overwrite")
+    with tempfile.TemporaryDirectory() as out:
+        scored.select("id", "position", "residue", "prediction").write.parquet(out, "overwrite")
+
+
+first_stage, named = XGBRegressor(), list(sequences(sys.argv[1]).items())
+first_stage.load_model(bytearray(load_model("fast").stages[0].fits[0].data))
+with spark_session("textbook", java=FULL_JAVA) as session:
+    session.conf.set("spark.sql.shuffle.partitions", 2)
+    score(session, first_stage, named[::20])  # so that start-up is not counted against it
+    started = time.perf_counter()
+    score(session, first_stage, named)
+    print(sum(len(sequence) for _, sequence in named) / (time.perf_counter() - started))
