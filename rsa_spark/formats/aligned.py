@@ -24,16 +24,16 @@ def aligned_rows(
     data, width = f"{body}\n".encode(), body.find("\n") + 1
     if not width or not body.isascii() or len(data) % width or len(data) > width * MAX_LENGTH:
         return None
-    cells = np.frombuffer(data, np.uint8).reshape(-1, width)
+    cells = np.frombuffer(data, np.uint8).reshape(-1, width).T.copy()  # (columns, rows)
     # In ASCII a space comes before a minus, and that before a digit. So each column's least
     # character spells the narrowest row, and its greatest the widest. The rest lie between.
-    extremes = cells.min(axis=0).tobytes(), cells.max(axis=0).tobytes()
+    extremes = cells.min(axis=1).tobytes(), cells.max(axis=1).tobytes()
     if not all(row.fullmatch(own.decode().strip()) for own in extremes):
         return None
     layout = _layout(*(_LETTERS.sub(b"A", own.translate(_OUTLINE)) for own in extremes), wanted)
     if layout is None:
         return None
-    columns = cells.T[layout.columns]
+    columns = cells.take(layout.columns, axis=0)
     is_minus, digits = columns == _MINUS, columns - _ZERO
     is_digit = digits < 10
     # Where numbers differ in width, each must run unbroken to its end.
@@ -41,14 +41,14 @@ def aligned_rows(
     if not (begun | (columns[:-1] == _SPACE))[layout.ragged].all():
         return None
     read = len(layout.places)
-    values = (digits * is_digit)[:read].T.astype(np.float32) @ layout.places
+    values = layout.places.T @ (digits * is_digit)[:read].astype(np.float32)
     values /= layout.units
     if is_minus.any():
-        values *= 1 - is_minus[:read].T.astype(np.float32) @ layout.doubled
-    residues = cells[:, layout.residue].tobytes().decode()
-    if not residues.isalpha() or (values[:, 0] != _POSITIONS[: len(values)]).any():
+        values *= 1 - layout.doubled.T @ is_minus[:read].astype(np.float32)
+    residues = cells[layout.residue].tobytes().decode()
+    if not residues.isalpha() or (values[0] != _POSITIONS[: len(residues)]).any():
         return None
-    return residues.upper(), values[:, 1:].copy()
+    return residues.upper(), values[1:].T.copy()
 
 
 @dataclass(frozen=True)
@@ -82,5 +82,5 @@ def _layout(narrowest: bytes, widest: bytes, wanted: tuple[int, ...]) -> _Layout
         ragged=np.flatnonzero(is_ragged[order]),
         places=places[is_read][:, chosen],
         doubled=2 * np.sign(places[is_read][:, chosen]),
-        units=np.array([10 ** len(numbers[i][1] or b"") for i in chosen], np.float32),
+        units=np.array([[10 ** len(numbers[i][1] or b"")] for i in chosen], np.float32),
     )

@@ -1,11 +1,13 @@
 """The ids of many files' contents."""
 
 import multiprocessing
+import os
 import signal
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import chain, islice
-from multiprocessing.pool import MapResult
 
 from rsa_spark.inputs.packing import chunks
 from rsa_spark.inputs.source import Source
@@ -21,14 +23,29 @@ def with_content_ids(sources: Iterable[Source]) -> Iterator[tuple[Source, str]]:
     batches = chunks(remaining, _AT_ONCE)
     if (first := next(batches, None)) is None:
         return
-    pending: deque[tuple[list[Source], MapResult[str]]] = deque()
-    deaf_to_ctrl_c = signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    with multiprocessing.get_context("spawn").Pool(_PROCESSES, *deaf_to_ctrl_c) as pool:
+    pending: deque[tuple[list[Source], Future[list[str]]]] = deque()
+    with ProcessPoolExecutor(_PROCESSES, multiprocessing.get_context("spawn"), _follow) as pool:
         for batch in chain([first], batches):
             files = [source.file for source in batch]
-            pending.append((batch, pool.map_async(File.content_id, files, _AT_ONCE)))
+            pending.append((batch, pool.submit(_content_ids, files)))
             if len(pending) > _PROCESSES:
                 oldest, ids = pending.popleft()
-                yield from zip(oldest, ids.get(), strict=True)
+                yield from zip(oldest, ids.result(), strict=True)
         for batch, ids in pending:
-            yield from zip(batch, ids.get(), strict=True)
+            yield from zip(batch, ids.result(), strict=True)
+
+
+def _content_ids(files: list[File]) -> list[str]:
+    return [file.content_id() for file in files]
+
+
+def _follow() -> None:
+    """Leaves Ctrl-C to the driver, and does not outlive one that is killed."""
+
+    def end_with_driver() -> None:
+        if driver := multiprocessing.parent_process():
+            driver.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_driver, daemon=True).start()

@@ -6,11 +6,14 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from os import fsdecode, fsencode
+from typing import Any
 
 from rsa_spark.inputs.naming import tell_apart
 from rsa_spark.inputs.source import Source
 from rsa_spark.storage import File, locate
 from rsa_spark.storage.manifest import Json
+
+Row = tuple[Any, ...]
 
 # Names are kept as bytes, because a file's name need not be UTF-8.
 _TABLE = """
@@ -40,6 +43,7 @@ class Amount:
 class SourceIndex:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")  # a temporary file, which SQLite itself removes
+        self._database.execute("PRAGMA cache_size = -16000")  # in kB
         self._database.execute(_TABLE)
 
     def add(self, number: int, identified: Iterable[tuple[Source, str]]) -> Json:
@@ -72,12 +76,13 @@ class SourceIndex:
         return {kind: Amount(*amount) for kind, *amount in self._database.execute(totals)}
 
     def of(self, kinds: Collection[str]) -> Iterator[Source]:
+        return map(source_from, self.rows(kinds))
+
+    def rows(self, kinds: Collection[str]) -> Iterator[Row]:
+        """For `source_from`. Plain rows are much quicker to send than what it makes of them."""
         columns = "folder, file, size, stamp, kind, name, round, named_by_user"
         query = f"SELECT {columns} FROM sources WHERE kind IN ({','.join('?' * len(kinds))})"
-        for row in self._database.execute(query, list(kinds)):
-            folder, file, size, stamp, kind, name, search_round, named_by_user = row
-            found = File(locate(fsdecode(folder + b"/" + file)), size, stamp)
-            yield Source(found, kind, fsdecode(name), search_round, bool(named_by_user))
+        return self._database.execute(query, list(kinds))
 
     def _digest(self, query: str, *parameters: object) -> str:
         hashed, rows = hashlib.sha256(), self._database.execute(query, parameters)
@@ -86,7 +91,13 @@ class SourceIndex:
         return hashed.hexdigest()[:32]
 
 
-def _row(source: Source, content: str, number: int) -> tuple[object, ...]:
+def source_from(row: Row) -> Source:
+    folder, file, size, stamp, kind, name, search_round, named_by_user = row
+    found = File(locate(fsdecode(folder + b"/" + file)), size, stamp)
+    return Source(found, kind, fsdecode(name), search_round, bool(named_by_user))
+
+
+def _row(source: Source, content: str, number: int) -> Row:
     file, name = source.file, fsencode(source.name)
     folder, _, last = fsencode(str(file.location)).rpartition(b"/")
     details = file.size, file.stamp, source.round, source.named_by_user

@@ -14,15 +14,16 @@ from pyspark import RDD, SparkContext, StorageLevel
 
 from rsa_spark.formats.kinds import FASTA, LABEL_KINDS, TOOL_KINDS
 from rsa_spark.inputs.evidence import LabelOptions, read_evidence
+from rsa_spark.inputs.index import Row, source_from
 from rsa_spark.inputs.listing import Inputs
 from rsa_spark.inputs.packing import chunks, pack, unpack
 from rsa_spark.inputs.pairing import Named, Paired, by_name, by_sequence, name_groups, outcome
 from rsa_spark.inputs.records import SPAN_BYTES, Span, merge_records, read_records, spans
-from rsa_spark.inputs.source import PROTEINS, Outcome, Source
+from rsa_spark.inputs.source import PROTEINS, Outcome
 from rsa_spark.matching.assembly import Evidence, own_protein
 from rsa_spark.protein import Record
 
-_TOOL_BYTES = 96 * 2**20  # for one task: the files of about 400,000 residues
+_TOOL_BYTES = 256 * 2**20  # for one task: the files of about a million residues
 _NAMES = 25_000  # of files, for one task to pair
 _PACK_FILES = 4000
 
@@ -32,7 +33,7 @@ def gather(context: SparkContext, inputs: Inputs, options: LabelOptions) -> "RDD
     bringing, (narrow, wide) = {FASTA, PROTEINS}, _partitions(context, inputs)
     describing = inputs.amounts.keys() - bringing
     pieces = (span for source in inputs.sources.of(bringing) for span in spans(source))
-    dealt = _dealt(context, chain(pieces, inputs.sources.of(describing)), narrow)
+    dealt = _dealt(context, chain(pieces, inputs.sources.rows(describing)), narrow)
     found: RDD[Any] = dealt.flatMap(partial(_read, options=options))
     if not describing:
         return _groups(found.keyBy(lambda record: record.key), narrow).map(merge_records)
@@ -61,7 +62,7 @@ def _partitions(context: SparkContext, inputs: Inputs) -> tuple[int, int]:
     return narrow, max(narrow, wide)
 
 
-def _dealt(context: SparkContext, items: Iterable[Span | Source], width: int) -> "RDD[Any]":
+def _dealt(context: SparkContext, items: Iterable[Span | Row], width: int) -> "RDD[Any]":
     """Dealt like cards, because files of one kind and cost are listed together."""
     hands: list[list[bytes]] = [[] for _ in range(width)]
     for turn, some in enumerate(chunks(items, _PACK_FILES)):
@@ -71,10 +72,11 @@ def _dealt(context: SparkContext, items: Iterable[Span | Source], width: int) ->
     return context.parallelize(held, max(len(held), 1)).flatMap(unpack)
 
 
-def _read(item: Span | Source, options: LabelOptions) -> Iterable[Named]:
+def _read(item: Span | Row, options: LabelOptions) -> Iterable[Named]:
     if isinstance(item, Span):
         return read_records(item)
-    return [item] if item.kind in TOOL_KINDS else read_evidence(item, options)
+    source = source_from(item)
+    return [source] if source.kind in TOOL_KINDS else read_evidence(source, options)
 
 
 def _groups(pairs: "RDD[tuple[Any, Any]]", width: int) -> "RDD[list[Any]]":
