@@ -1,5 +1,6 @@
 """Patterns of buried and exposed amino acids along the chain."""
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -23,7 +24,7 @@ class Exposure(Propensities):
         return ["exposure"]
 
     def values(self, protein: Protein) -> Array:
-        return _exposure(self.table)[protein.codes, None]
+        return _exposure(self.table[:, -1].tobytes())[protein.codes, None]
 
 
 class Patterns(Propensities):
@@ -36,13 +37,14 @@ class Patterns(Propensities):
         return [*around, "helix_moment", "strand_moment", "mean_exposure"]
 
     def values(self, protein: Protein) -> Array:
-        exposure = _exposure(self.table)[protein.codes]
+        exposure = _exposure(self.table[:, -1].tobytes())[protein.codes]
         around = surroundings(np.column_stack([exposure, _IS_KIND[protein.codes]]))
         moments = moment(exposure, 4, 100), moment(exposure, 2, 170)
         mean = np.full_like(exposure, exposure.mean())
-        return np.column_stack([around, *moments, mean]).astype(np.float32)
+        return np.vstack([around.T, *moments, mean], dtype=np.float32).T
 
 
-def _exposure(table: Array) -> Array:
-    exposed = table[:, -1]
+@cache
+def _exposure(shares: bytes) -> Array:
+    exposed = np.frombuffer(shares, np.float32)
     return np.asarray((exposed - exposed.mean()) / max(exposed.std(), 1e-6))

@@ -1,6 +1,7 @@
 """Summaries of a signal around each residue, at the periods that secondary structure has."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -22,7 +23,7 @@ KERNELS = {
     "helix_face": _kernel(5, 100),
     "strand_face": _kernel(2.5, 180),
 }
-_RUN, _REACH = 32, max(map(len, KERNELS.values())) // 2
+_RUN, _REACH = 16, max(map(len, KERNELS.values())) // 2
 # One product with this gives every kernel's sums for a run of residues, from the span around it.
 _BAND = np.column_stack(
     [
@@ -57,6 +58,10 @@ def surroundings(signals: Array) -> Array:
 
 def moment(signal: Array, spread: float, degrees: float) -> Array:
     """How strongly the signal repeats at this angle a step (Eisenberg's hydrophobic moment)."""
+    return np.abs(smooth(signal, _spiral(spread, degrees)))
+
+
+@cache
+def _spiral(spread: float, degrees: float) -> Array:
     offsets = np.arange(-6, 7)
-    kernel = np.exp(-0.5 * (offsets / spread) ** 2 + 1j * np.radians(degrees) * offsets)
-    return np.abs(smooth(signal, kernel))
+    return np.asarray(np.exp(-0.5 * (offsets / spread) ** 2 + 1j * np.radians(degrees) * offsets))

@@ -14,7 +14,8 @@ from rsa_spark.learners.ubjson import read_ubjson
 from rsa_spark.protein import Array
 
 MOST_DEPTH = 8  # the work doubles with each level, and a leaf's number must fit in a byte
-_ROWS, _NODES = 8192, 1024  # at a time, so that their bits stay in the cache
+_ROWS, _NODES = 16384, 1024  # at a time, so that their bits stay in the cache
+_SWAPS = [(1 << k, np.uint64(0x0101010101010101 * m)) for k, m in enumerate((0x55, 0x33, 0x0F))]
 
 
 @dataclass(frozen=True)
@@ -64,17 +65,19 @@ class Forest:
 
     def predict(self, features: Array) -> Array:
         """Quickest on a matrix that is stored column by column."""
-        predicted = np.full(len(features), self.base)
+        predicted = np.empty(len(features), np.float32)
         step = _NODES >> len(self.levels)
         for start in range(0, len(features), _ROWS):
-            total = predicted[start : start + _ROWS]
-            answers = self._answers(features[start : start + _ROWS])
+            rows = features[start : start + _ROWS]
+            answers = self._answers(rows)
+            total = np.full(64 * answers.shape[1], self.base)
             for first in range(0, len(self.leaves), step):
                 trees = slice(first, first + step)
-                reached = self._leaf_numbers(answers, trees)[:, : len(total)]
+                reached = self._leaf_numbers(answers, trees)
                 # One tree after another in float32, as XGBoost adds them.
                 for leaves, numbers in zip(self.leaves[trees], reached, strict=True):
                     total += leaves.take(numbers, mode="wrap")
+            predicted[start : start + _ROWS] = total.reshape(8, -1)[::-1].T.ravel()[: len(rows)]
         return predicted
 
     def _answers(self, features: Array) -> Array:
@@ -90,17 +93,29 @@ class Forest:
         return words
 
     def _leaf_numbers(self, answers: Array, trees: slice) -> Array:
-        """(trees, rows) bytes."""
+        """(trees, rows) bytes: rows 7, 15, 23... first, then rows 6, 14, 22... and so on."""
         count, words = len(self.leaves[trees]), answers.shape[1]
         reaching = np.empty((2 ** len(self.levels), count, words), np.uint64)
         reaching[0] = ~np.uint64(0)
-        numbers = np.zeros((count, 8 * words), np.uint64)
+        went_right = np.zeros((8, count, words), np.uint64)
         for level, splits in enumerate(self.levels):
             left, right = reaching[: len(splits)], reaching[len(splits) : 2 * len(splits)]
             answers.take(splits[:, trees], axis=0, out=right, mode="wrap")
             right &= left
             if splits is not self.levels[-1]:
                 left ^= right
-            went_right = np.unpackbits(np.bitwise_or.reduce(right).view(np.uint8), axis=1)
-            numbers |= went_right.view(np.uint64) << np.uint64(level)
-        return numbers.view(np.uint8)
+            np.bitwise_or.reduce(right, out=went_right[level])
+        _transpose_bits(went_right)
+        return went_right.swapaxes(0, 1).reshape(count, -1).view(np.uint8)
+
+
+def _transpose_bits(planes: Array) -> None:
+    """In every byte, bit j of plane k changes places with bit k of plane j (Hacker's Delight)."""
+    for distance, mask in _SWAPS:
+        low, high = planes.reshape(-1, 2, distance * planes[0].size).swapaxes(0, 1)
+        changed = low >> np.uint64(distance)
+        changed ^= high
+        changed &= mask
+        high ^= changed
+        changed <<= np.uint64(distance)
+        low ^= changed

@@ -13,7 +13,7 @@ from rsa_spark.scales import Scale, load_scale
 from rsa_spark.tables.residues import batches
 from rsa_spark.tables.rsa import Scored
 
-BATCH_RESIDUES = 8192
+BATCH_RESIDUES = 16384
 
 
 @dataclass(frozen=True)
