@@ -106,7 +106,7 @@ class Forest:
                 left ^= right
             np.bitwise_or.reduce(right, out=went_right[level])
         _transpose_bits(went_right)
-        return went_right.swapaxes(0, 1).reshape(count, -1).view(np.uint8)
+        return went_right.swapaxes(0, 1).copy().reshape(count, -1).view(np.uint8)
 
 
 def _transpose_bits(planes: Array) -> None:

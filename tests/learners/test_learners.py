@@ -58,7 +58,7 @@ def test_trees_predict_exactly_as_xgboost_does(depth, missing_in_training):
     trees = Trees(kind="trees", trees=40, depth=depth, min_child_weight=1)
     fit = trees.fit(Held(gappy if missing_in_training else X - 0.5, Y), 0)
     theirs, ours = xgboost.Booster(model_file=bytearray(fit)).inplace_predict, trees.load(fit)
-    for rows in (X[:1], X - 0.5, gappy[:65], np.tile(gappy, (6, 1))):
+    for rows in (X[:1], X - 0.5, gappy[:65], np.tile(gappy, (12, 1))):
         np.testing.assert_array_equal(ours(rows), theirs(rows))
 
 
