@@ -10,7 +10,7 @@ from benchmarks.timing import Figures, Measured, job, medians, rival_rate, run
 # Ten times the usual size would be done too soon for start-up to be under a tenth of the time.
 USUAL, LARGE = 3_000_000, 48_000_000
 _ONE_PIECE = 1022  # so that transformers does the same work
-_TWO_EXECUTORS = "local-cluster[2,1,1024]"
+_TWO_EXECUTORS, _FOR_EXECUTORS = "local-cluster[2,1,1024]", 54_000_000  # these start more slowly
 
 
 def start_up() -> Figures:
@@ -75,7 +75,7 @@ def ingest() -> Figures:
 
 def executors() -> Figures:
     """A master and two executors, each in its own JVM, beside two runs that share nothing."""
-    large, half = sample(LARGE), sample(LARGE // 2)
+    large, half = sample(_FOR_EXECUTORS), sample(_FOR_EXECUTORS // 2)
 
     def one_round() -> Figures:
         apart = job(*2 * [["score", half.fasta, "--model", "fast"]], master="local[1]")

@@ -132,7 +132,8 @@ def _start(name: str, worker_bytes: int, java: str) -> SparkSession:
         conf.setIfMissing(key, value)
     if not is_submitted:
         conf.setAppName(f"rsa-spark {name}").set("spark.ui.showConsoleProgress", "false")
-        conf.setIfMissing("spark.python.daemon.module", "rsa_spark.pipeline.daemon")
+        if conf.get("spark.master", "local").startswith("local"):  # workers share our packages
+            conf.setIfMissing("spark.python.daemon.module", "rsa_spark.pipeline.daemon")
         if conf.get("spark.master") == "local[*]":
             conf.setMaster(local_master(worker_bytes))
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
