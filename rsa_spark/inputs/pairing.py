@@ -107,11 +107,13 @@ def by_sequence(group: Sequence[Sequenced]) -> Iterator[Paired]:
     if proteins and (strays or len(proteins) > 1):
         claimed = [offer for own in offers.values() for offer, _ in own]
         for lender in _lenders([*claimed, *strays.values()], proteins[0].sequence):
-            for protein in proteins:
-                # A twin may borrow a profile that it lacks, but labels count only once.
-                lacks = all(offer.kind != lender.kind for offer, _ in offers[protein.key])
-                if strays.pop(lender.uid, None) or (lacks and lender.kind not in LABEL_KINDS):
-                    offers[protein.key].append((lender, BY_SEQUENCE))
+            lacking = [p for p in proteins if all(o.kind != lender.kind for o, _ in offers[p.key])]
+            # A twin may borrow a profile that it lacks, but labels count only once.
+            takers = [] if lender.kind in LABEL_KINDS else lacking
+            if strays.pop(lender.uid, None) and not takers:
+                takers = (lacking or proteins)[:1]
+            for protein in takers:
+                offers[protein.key].append((lender, BY_SEQUENCE))
     yield from (Pairing(protein, offers[protein.key]) for protein in proteins)
     yield from strays.values()
 

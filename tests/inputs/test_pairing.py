@@ -77,3 +77,9 @@ def test_twins_borrow_profiles_and_labels_count_once_in_any_order(random):
 def test_a_file_that_holds_another_sequence_is_not_lent():
     files, _ = paired(Protein("a", "MKVL"), Protein("b", "MKVL"), file("a.pssm", "WWW"))
     assert files == {"a": {"a.pssm": BY_ID}, "b": {}}
+
+
+def test_a_nameless_structure_goes_to_the_twin_that_has_none():
+    twins = Protein("a", "MKVL"), Protein("b", "MKVL")
+    files, _ = paired(*twins, file("a.pdb", "KV"), file("query.pdb", "MKVL"))
+    assert files == {"a": {"a.pdb": BY_ID}, "b": {"query.pdb": BY_SEQUENCE}}
