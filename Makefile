@@ -60,7 +60,7 @@ dist: wheel
 	$(PIP) install --target build/env --no-deps dist/*.whl 2> /dev/null
 	tar -C build/env -cf - . | gzip -1 > dist/rsa-spark-env.tar.gz
 
-# Swiss-Prot and yeast take hours, so they run only by name: BENCH="swiss-prot yeast".
+# The whole proteomes are slow, and run only by name: BENCH="swiss-prot yeast".
 BENCH ?= start-up fast standard ingest executors train titin encoder svr cost
 TORCH := build/torch/bin/python
 bench: data $(TORCH)
