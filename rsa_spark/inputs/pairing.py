@@ -45,6 +45,9 @@ class Pairing:
     protein: Protein
     offers: list[tuple[Offer, int]]
 
+    def read(self) -> list[Evidence]:
+        return [opened(offer, rank) for offer, rank in self.offers]
+
 
 Named = Record | Enquiry | Offer | Skipped
 Sequenced = Record | Claim | Evidence | Skipped
@@ -118,10 +121,16 @@ def by_sequence(group: Sequence[Sequenced]) -> Iterator[Paired]:
     yield from strays.values()
 
 
+def paired_with(protein: Protein, offers: Sequence[Offer]) -> list[Evidence]:
+    """Both steps for one protein, with no Spark."""
+    paired = by_sequence([item for _, item in by_name([protein, *offers])])
+    return next(item for item in paired if isinstance(item, Pairing)).read()
+
+
 def outcome(item: Paired) -> Outcome:
     """Reads a protein's files, or says why a file is passed over."""
     if isinstance(item, Pairing):
-        return assemble(item.protein, [opened(offer, rank) for offer, rank in item.offers])
+        return assemble(item.protein, item.read())
     if not isinstance(item, Evidence):
         return item
     reason = f"{item.own_id} matches no protein, by id, accession or sequence"

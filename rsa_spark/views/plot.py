@@ -7,9 +7,8 @@ from rsa_spark.errors import UserError
 from rsa_spark.formats.kinds import LABEL_KINDS, TABLE
 from rsa_spark.inputs.evidence import LabelOptions, read_evidence
 from rsa_spark.inputs.listing import list_inputs
+from rsa_spark.inputs.pairing import paired_with
 from rsa_spark.matching.assembly import Evidence, assemble
-from rsa_spark.matching.letters import canonical
-from rsa_spark.matching.names import name_keys, reading_keys
 from rsa_spark.protein import ASA, Array, Protein, Reject
 from rsa_spark.scales import Scale
 from rsa_spark.storage import Location
@@ -40,16 +39,9 @@ def observed_rsa(rows: pd.DataFrame, uri: str, scale: Scale, options: LabelOptio
     read = [item for source in sources for item in read_evidence(source, options)]
     evidence = [item for item in read if isinstance(item, Evidence)]
     is_lone_structure = len(sources) == 1 and sources[0].kind != TABLE
-    labelled = assemble(
-        protein, [e for e in evidence if is_lone_structure or _is_about(e, protein)]
-    )
+    labelled = assemble(protein, evidence if is_lone_structure else paired_with(protein, evidence))
     if isinstance(labelled, Reject):
         raise UserError(f"{labelled.source}: {labelled.reason}")
     if ASA not in labelled.tracks:
         raise UserError(f"{uri} has no labels for {protein.id}.")
     return scale.rsa(labelled.asa, protein.codes)
-
-
-def _is_about(item: Evidence, protein: Protein) -> bool:
-    is_named = reading_keys(item.name, item.kind, item.reading).keys() & name_keys(protein.id)
-    return bool(is_named) or canonical(item.reading.sequence or "") == canonical(protein.sequence)
