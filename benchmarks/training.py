@@ -54,10 +54,8 @@ def _alone(recipe: Recipe, table: Path) -> tuple[float, float]:
     shards = [Shard(locate(part)) for part in sorted(table.glob("*.parquet"))]
     parts = [list(read_proteins(shard.proteins.read())) for shard in shards]
     entries = [Entry.of(protein, index) for index, part in enumerate(parts) for protein in part]
-    scale, corpus = (
-        load_scale(recipe.scale),
-        Corpus(shards, entries, {}, EmbeddingStore(locate(table))),
-    )
+    corpus = Corpus(shards, entries, {}, EmbeddingStore(locate(table)))
+    scale = load_scale(recipe.scale)
     targets = {p.key: scale.rsa(p.asa, p.codes) for part in parts for p in part}
     rows = StageRows(recipe.stages[0], corpus, targets, {key: {} for key in targets})
     fitted, held = hold_out(entries, recipe.held_out, recipe.seed)

@@ -34,7 +34,7 @@ _AT_ONCE = 4000
 class Inputs:
     sources: SourceIndex
     amounts: dict[str, Amount]  # by kind
-    skipped: list[Skipped]
+    skipped: set[Skipped]
     tables: list[Table]
     described: list[Json]  # for the manifest
 
@@ -57,7 +57,7 @@ def list_inputs(uris: Sequence[str], out: Location | None = None) -> Inputs:
         for number, uri in enumerate(dict.fromkeys(uris))
     ]
     index.rename_namesakes()
-    return Inputs(index, index.amounts(), sorted(skipped), tables, described)
+    return Inputs(index, index.amounts(), skipped, tables, described)
 
 
 def _expand(uri: str, out: Location | None) -> Iterator[Source | Skipped | Table]:

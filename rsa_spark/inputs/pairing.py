@@ -1,6 +1,7 @@
 """Pairs files with proteins, in small groups: first those of one name, then of one sequence.
 
-A tool's file stays unread until it has met its protein, so its scores never cross the cluster.
+A tool's file whose name matches stays unread until it is with its protein, so that its scores
+are not shuffled.
 """
 
 from collections import defaultdict
@@ -31,6 +32,11 @@ class Enquiry:
     protein: Key
     sequence_group: str
 
+    @classmethod
+    def of(cls, record: Record) -> "Enquiry":
+        group = sequence_key(record.sequence) if isinstance(record, Protein) else record.id
+        return cls(record.key, group)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -58,8 +64,9 @@ def name_groups(item: Named, has_structures: bool) -> Iterator[tuple[str, Named]
     """The groups that an item must join, for `by_name`."""
     if isinstance(item, Record):
         yield name_group(item.id), item
-        for group in structure_groups(item.id) if has_structures else ():
-            yield group, Enquiry(item.key, _sequence_group(item))
+        if has_structures:
+            enquiry = Enquiry.of(item)
+            yield from ((group, enquiry) for group in structure_groups(item.id))
     else:
         yield (name_group(item.name) if isinstance(item, Offer) else str(item)), item
 
@@ -78,7 +85,7 @@ def by_name(group: Sequence[Named]) -> Iterator[tuple[str, Sequenced]]:
         else:
             yield item.source, item
     for record in map(merge_records, copies.values()):
-        enquiry = Enquiry(record.key, _sequence_group(record))
+        enquiry = Enquiry.of(record)
         enquiries.add(enquiry)
         yield enquiry.sequence_group, record
     answering: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -154,7 +161,3 @@ def _keys(offer: Offer) -> dict[str, int]:
     if isinstance(offer, Evidence):
         return reading_keys(offer.name, offer.kind, offer.reading)
     return name_keys(offer.name)
-
-
-def _sequence_group(record: Record) -> str:
-    return sequence_key(record.sequence) if isinstance(record, Protein) else record.id
