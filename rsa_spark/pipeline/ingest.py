@@ -40,13 +40,13 @@ class DraftTable:
     def of(cls, records: "RDD[Outcome]", admission: Admission) -> "DraftTable":
         def drafted(index: int, own: Iterable[Outcome]) -> Iterator[tuple[str, bytes] | Census]:
             census = Census()
-            for batch in batches(census.counting(own, admission), _PART_RESIDUES):
-                data = protein_part(sorted(batch, key=lambda p: (p.id, p.proteome)))
-                yield f"part-{index:05}-{hashlib.sha256(data).hexdigest()[:12]}.parquet", data
-            counter.add(1)
+            with tally.doing(1):
+                for batch in batches(census.counting(own, admission), _PART_RESIDUES):
+                    data = protein_part(sorted(batch, key=lambda p: (p.id, p.proteome)))
+                    yield f"part-{index:05}-{hashlib.sha256(data).hexdigest()[:12]}.parquet", data
             yield census
 
-        with progress(records.context, "batches", 0, records.getNumPartitions()) as counter:
+        with progress(records.context, "batches", 0, records.getNumPartitions()) as tally:
             pieces = records.mapPartitionsWithIndex(drafted).persist(StorageLevel.DISK_ONLY)
             counts = pieces.flatMap(lambda piece: [piece] if isinstance(piece, Census) else [])
             return cls(pieces, counts.treeReduce(Census.merged))

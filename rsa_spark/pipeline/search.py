@@ -55,8 +55,7 @@ def _search_all(run: Run, psiblast: Psiblast, kept: Location) -> dict[str, str]:
     def search_one(counted_sequence: tuple[str, int]) -> list[tuple[str, str]]:
         sequence, copies = counted_sequence
         file = kept / digest(sequence)
-        counter.add(copies)
-        with disk_errors_explained():
+        with disk_errors_explained(), tally.doing(copies):
             output.confirm()
             try:
                 if not file.exists():
@@ -68,7 +67,7 @@ def _search_all(run: Run, psiblast: Psiblast, kept: Location) -> dict[str, str]:
 
     sequences = run.proteins.map(lambda protein: (protein.sequence, 1))
     distinct = sequences.reduceByKey(int.__add__, min(math.ceil(proteins / 2), _MOST_TASKS))
-    with progress(run.job.spark.sparkContext, "proteins", 0, proteins) as counter:
+    with progress(run.job.spark.sparkContext, "proteins", 0, proteins) as tally:
         return dict(distinct.flatMap(search_one).collect())
 
 

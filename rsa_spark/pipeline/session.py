@@ -70,16 +70,18 @@ def executor_errors_raised() -> Iterator[None]:
 
 def task_slots(spark: SparkSession, wanted: int = 1) -> int:
     """How many tasks can run at once, after a short wait for executors that are still joining."""
-    context = spark.sparkContext
-    scala = context._jsc.sc()
-    profile = scala.resourceProfileManager().defaultResourceProfile()
     deadline, before = time.monotonic() + _MOST_WAIT_SECONDS, 0
     while True:
-        slots = int(scala.maxNumConcurrentTasks(profile))
+        slots = slots_now(spark.sparkContext)
         if is_local(spark) or wanted <= slots == before or time.monotonic() > deadline:
             return slots
         before = slots
         time.sleep(1)
+
+
+def slots_now(context: SparkContext) -> int:
+    scala = context._jsc.sc()
+    return int(scala.maxNumConcurrentTasks(scala.resourceProfileManager().defaultResourceProfile()))
 
 
 def is_local(spark: SparkSession) -> bool:

@@ -41,17 +41,16 @@ def run_parts(run: Run, work: PartWork) -> list[Location]:
         rows = pd.concat(frames)
         part = todo[rows["slot"].iloc[0]]
         proteins = sorted(map(pickle.loads, rows["protein"]), key=lambda p: (p.id, p.proteome))
-        with disk_errors_explained():
+        with disk_errors_explained(), tally.doing(residues[part]):
             output.confirm()
             encoders.load()
             results[part].write(work(names[part], proteins))
-        counter.add(residues[part])
         yield pd.DataFrame({"part": [part]})
 
     placed = run.proteins.flatMap(addressed).partitionBy(len(todo), lambda slot: slot)
     frame = spark.createDataFrame(placed, "slot int, protein binary", verifySchema=False)
     done = residues.total() - sum(residues[part] for part in todo)
-    with progress(spark.sparkContext, "residues", done, residues.total()) as counter:
+    with progress(spark.sparkContext, "residues", done, residues.total()) as tally:
         frame.mapInPandas(task, "part long").collect()
     return results
 
@@ -64,12 +63,11 @@ def run_tasks(job: Job, unit: str, tasks: Mapping[str, Callable[[], bytes]]) -> 
     todo = [(name, task) for name, task in tasks.items() if name not in finished]
 
     def call(named: tuple[str, Callable[[], bytes]]) -> None:
-        with disk_errors_explained():
+        with disk_errors_explained(), tally.doing(1):
             output.confirm()
             (folder / named[0]).write(named[1]())
-        counter.add(1)
 
     if todo:
-        with progress(context, unit, len(tasks) - len(todo), len(tasks)) as counter:
+        with progress(context, unit, len(tasks) - len(todo), len(tasks)) as tally:
             context.parallelize(todo, len(todo)).foreach(call)
     return [(folder / name).read() for name in tasks]
