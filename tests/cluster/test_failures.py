@@ -41,9 +41,9 @@ def stamps(folder, ending):
 def test_an_executor_is_killed(cluster, score, out, undisturbed):
     running = cluster.submit(*score)
     wait_for(lambda: stamps(out, ".result"), "a finished part")
-    (executor,) = subprocess.check_output(
-        ["pgrep", "-P", str(cluster.workers[0].popen.pid)]
-    ).split()
+    # By name too: spark-class may leave a defunct shell under the worker.
+    children = ["pgrep", "-P", str(cluster.workers[0].popen.pid), "java"]
+    (executor,) = subprocess.check_output(children).split()
     os.kill(int(executor), signal.SIGKILL)
     assert not (out / "_SUCCESS").exists()
     code, said = running.finish()
