@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 from xopen import xopen
 
-from rsa_spark.encoder.spec import MAX_PIECE
+from rsa_spark.encoder.pieces import MAX_PIECE
 from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.protein import stable_random
 

@@ -12,7 +12,8 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from onnx.external_data_helper import set_external_data
 from safetensors import safe_open
 
-from rsa_spark.encoder.spec import HEADS, MAX_PIECE, EncoderSpec
+from rsa_spark.encoder.pieces import MAX_PIECE
+from rsa_spark.encoder.spec import HEADS, EncoderSpec
 from rsa_spark.protein import Array
 
 _FUSED = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention", "RotaryEmbedding"}

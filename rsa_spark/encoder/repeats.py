@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rsa_spark.encoder.spec import MAX_PIECE
+from rsa_spark.encoder.pieces import MAX_PIECE
 from rsa_spark.protein import UNKNOWN, Array, residue_codes
 
 # Armadillo, HEAT and WD40 repeats, the longest common ones that fold together, have about 42.

@@ -1,6 +1,5 @@
 """Runs the encoder on a sequence of any length."""
 
-import math
 import os
 from functools import cache
 from pathlib import Path
@@ -8,11 +7,11 @@ from types import ModuleType
 
 import numpy as np
 
-from rsa_spark.encoder.spec import MAX_PIECE, EncoderSpec
+from rsa_spark.encoder.pieces import LONGEST_PIECES, Pieces
+from rsa_spark.encoder.spec import EncoderSpec
 from rsa_spark.encoder.weights import cached_graph
 from rsa_spark.protein import AMINO_ACIDS, Array, residue_codes
 
-OVERLAP = 256
 NEAR = 5  # residues this close in the sequence are neighbours whatever the fold
 
 _START, _END = 0, 2
@@ -49,7 +48,7 @@ class Encoder:
         self._width = len(spec.columns)
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
-    def embed(self, sequence: str) -> Array:
+    def embed(self, sequence: str, pieces: Pieces = LONGEST_PIECES) -> Array:
         """Return the (length, columns) float16 embedding.
 
         A long sequence is encoded in overlapping pieces, which are blended where they overlap.
@@ -57,12 +56,13 @@ class Encoder:
         tokens = _TOKENS[residue_codes(sequence)]
         embedding = np.empty((len(tokens), self._width), np.float16)
         # A piece's ends look like termini to the encoder, so they get almost no weight.
-        fade = np.sin(np.linspace(0, np.pi / 2, OVERLAP, dtype=np.float32))[:, None] ** 2
-        for start, end in pieces(len(tokens)):
+        overlap = pieces.overlap
+        fade = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32))[:, None] ** 2
+        for start, end in pieces.spans(len(tokens)):
             piece = self._run(tokens[start:end])
             if start:
-                earlier = embedding[start : start + OVERLAP]
-                piece[:OVERLAP] = fade * piece[:OVERLAP] + (1 - fade) * earlier
+                earlier = embedding[start : start + overlap]
+                piece[:overlap] = fade * piece[:overlap] + (1 - fade) * earlier
             embedding[start:end] = piece
         return embedding
 
@@ -74,16 +74,6 @@ class Encoder:
             index = np.arange(len(tokens))
             inputs["far"] = np.pad(np.abs(index[:, None] - index) > NEAR, 1).astype(np.float32)
         return np.asarray(self._session.run(None, inputs)[0][0, 1:-1])
-
-
-def pieces(length: int) -> list[tuple[int, int]]:
-    """Return the (start, end) of the fewest near-equal pieces that fit the encoder.
-
-    Each piece shares OVERLAP residues with the next.
-    """
-    count = max(1, math.ceil((length - OVERLAP) / (MAX_PIECE - OVERLAP)))
-    starts = [(length - OVERLAP) * index // count for index in range(count + 1)]
-    return [(starts[index], starts[index + 1] + OVERLAP) for index in range(count)]
 
 
 _loaded: dict[EncoderSpec, Encoder] = {}

@@ -10,7 +10,6 @@ Size = Literal["8M", "35M", "150M", "650M"]
 Quantisation = Literal["u8s7-per-channel", "float32"]
 
 HEADS = 20
-MAX_PIECE = 1022  # the longest crop that ESM-2 was trained on
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from rsa_spark.encoder.pieces import LONGEST_PIECES, MAX_PIECE, Pieces
 from rsa_spark.encoder.repeats import split_repeats
 from rsa_spark.encoder.runtime import load_encoder
 from rsa_spark.encoder.spec import CHECKPOINTS, EncoderSpec, Quantisation, Size
@@ -26,6 +27,9 @@ class Esm(Block):
     attention: tuple[int, ...] = ()
     quantisation: Quantisation = "u8s7-per-channel"
     repeats: Literal["together", "apart"] = "together"  # how copies of a domain are encoded
+    # A longer sequence is encoded in pieces of at most this many residues, which overlap.
+    piece: int = Field(LONGEST_PIECES.length, ge=64, le=MAX_PIECE)
+    overlap: int = Field(LONGEST_PIECES.overlap, ge=0)
     # The weights' hash. It is saved with a model, and so is part of the model's fingerprint.
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
@@ -44,6 +48,17 @@ class Esm(Block):
                 raise ValueError(f"ESM-2 {self.encoder} has layers 1 to {depth}; list each once")
         return self
 
+    @model_validator(mode="after")
+    def _pieces_advance(self) -> Self:
+        if 3 * self.overlap > self.piece:  # or a residue could lie in three pieces
+            raise ValueError(f"pieces of {self.piece} overlap by at most {self.piece // 3}")
+        return self
+
+    @property
+    def pieces(self) -> Pieces:
+        """How a long sequence is cut."""
+        return Pieces(self.piece, self.overlap)
+
     @property
     def spec(self) -> EncoderSpec:
         """The encoder settings that this block needs."""
@@ -54,7 +69,8 @@ class Esm(Block):
     def names(self) -> list[str]:
         precision = "_float32" if self.quantisation == "float32" else ""
         apart = "_apart" if self.repeats == "apart" else ""
-        return [f"esm{self.encoder}{precision}{apart}_{name}" for name in self.spec.columns]
+        cut = "" if self.pieces == LONGEST_PIECES else f"_cut{self.piece}_{self.overlap}"
+        return [f"esm{self.encoder}{precision}{apart}{cut}_{name}" for name in self.spec.columns]
 
     def values(self, protein: Protein) -> Array:
         return self.embedding(protein.sequence, load_encoder(self.spec).embed)
@@ -63,10 +79,10 @@ class Esm(Block):
         """Return the parts of a sequence that the encoder sees one at a time."""
         return split_repeats(sequence) if self.repeats == "apart" else [sequence]
 
-    def embedding(self, sequence: str, embed: Callable[[str], Array]) -> Array:
+    def embedding(self, sequence: str, embed: Callable[[str, Pieces], Array]) -> Array:
         """Return the (length, columns) embedding, given a way to get that of each segment."""
         segments = self.segments(sequence)
         if len(segments) == 1:
-            return embed(sequence)
-        embedded = {segment: embed(segment) for segment in set(segments)}
+            return embed(sequence, self.pieces)
+        embedded = {segment: embed(segment, self.pieces) for segment in set(segments)}
         return np.concatenate([embedded[segment] for segment in segments])

@@ -1,7 +1,7 @@
 """Roughly how long a protein takes on one core: enough to balance parts and warn of a long run."""
 
-from rsa_spark.encoder.runtime import pieces
 from rsa_spark.encoder.spec import Checkpoint
+from rsa_spark.features import Esm
 from rsa_spark.learners.svr import Svr
 from rsa_spark.model.recipe import Recipe
 
@@ -14,9 +14,10 @@ def scoring_seconds(recipe: Recipe, length: int) -> float:
     """Estimate the seconds that one core takes to score a protein of this length."""
     kernels = sum(isinstance(stage.learner, Svr) for stage in recipe.stages)
     encoding = sum(
-        _piece_seconds(spec.checkpoint, end - start)
-        for spec in recipe.encoders
-        for start, end in pieces(length)
+        _piece_seconds(block.spec.checkpoint, end - start)
+        for block in recipe.blocks
+        if isinstance(block, Esm)
+        for start, end in block.pieces.spans(length)
     )
     return length * (_TREES_PER_RESIDUE + kernels * _SVR_PER_RESIDUE) + encoding
 
