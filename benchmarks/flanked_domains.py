@@ -23,7 +23,7 @@ DOMAINS = 30
 
 
 def main(folder: str, *models: str) -> None:
-    """Print each model's PCC and mean RSA over the domains, alone and with flanks."""
+    """Print each model's PCC, mean RSA and coverage over the domains, alone and with flanks."""
     sequences = read_sequences(Path(folder, "sequences.fasta.gz"))
     labels = pd.read_csv(Path(folder, "labels.tsv.gz"), sep="\t", dtype={"ss8": str})
     regions = [
@@ -43,12 +43,16 @@ def main(folder: str, *models: str) -> None:
     print(f"observed: mean RSA {observed.mean():.3f}")
     for model in models:
         for label, sides in {"alone": [("", "")] * DOMAINS, "flanked": flanks}.items():
-            predicted = []
+            frames = []
             for name, (left, right) in zip(chosen, sides, strict=True):
-                rsa = rsa_spark.predict(f"{left}{sequences[name]}{right}", model)["rsa"].to_numpy()
-                predicted += list(rsa[areas[name]["position"] - 1 + len(left)])
-            pcc = accuracy(observed, np.array(predicted))["pcc"]
-            print(f"{model}, {label}: PCC {pcc:.3f}, mean RSA {np.mean(predicted):.3f}")
+                frame = rsa_spark.predict(f"{left}{sequences[name]}{right}", model)
+                frames.append(frame.iloc[areas[name]["position"] - 1 + len(left)])
+            rsa, low, high = pd.concat(frames)[["rsa", "rsa_low", "rsa_high"]].to_numpy().T
+            covered = np.mean((low <= observed) & (observed <= high))
+            print(
+                f"{model}, {label}: PCC {accuracy(observed, rsa)['pcc']:.3f}, mean RSA "
+                f"{rsa.mean():.3f}, intervals cover {covered:.0%}"
+            )
 
 
 if __name__ == "__main__":

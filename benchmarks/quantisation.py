@@ -12,7 +12,6 @@ from rsa_spark.accuracy import accuracy
 from rsa_spark.datasets.proteins import read_proteins
 from rsa_spark.features import Esm
 from rsa_spark.model.saving import load_model
-from rsa_spark.model.stage import join_proteins
 from rsa_spark.protein import ASA, Protein, stable_random
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table
@@ -35,7 +34,7 @@ def main(table: str, chains: str, *names: str) -> None:
         seen = np.isfinite(observed)
         exact = [with_exact_embedding(protein, block) for protein in proteins]
         for label, given in {"8-bit": proteins, "float32": exact}.items():
-            predicted = join_proteins(model.predict(given, model.scale))["rsa"]
+            predicted = model.predict(given, model.scale)["rsa"]
             pcc = accuracy(observed[seen], predicted[seen])["pcc"]
             print(f"{model.name}, {label}: PCC {pcc:.4f} on {seen.sum():,} residues")
 

@@ -1,7 +1,7 @@
 """A protein: its sequence, the tracks that tools predicted for it, and its measured labels."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -140,6 +140,11 @@ class Protein:
         for name, track in sorted(self.tracks.items()):
             hashed.update(f"|{name}|{track.source}|".encode() + track.values.tobytes())
         return hashed.hexdigest()[:32]
+
+
+def joined_codes(proteins: Iterable[Protein]) -> Array:
+    """Return the `residue_codes` of these proteins, end to end."""
+    return residue_codes("".join([protein.sequence for protein in proteins]))
 
 
 @dataclass(frozen=True, order=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsa_spark.datasets.rsa import Scored, write_part
+from rsa_spark.datasets.rsa import Scored, rsa_rows, write_part
 from rsa_spark.datasets.rsa_index import SUMMARY_FILE, describe_proteins, write_protein_lists
 from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.protein import Protein, digest
@@ -48,9 +48,11 @@ def write_table(folder, items, parts=2, threshold=0.25):
     output = Output(locate(folder), RSA_TABLE, settings)
     by_part = {f"part-{n:05}.parquet": items[n::parts] for n in range(min(parts, len(items)))}
     with output.lock():
+        described = []
         for name, some in by_part.items():
-            write_part(some, threshold, TIEN.name, output.staged(name))
-        described = (describe_proteins(some, threshold, name) for name, some in by_part.items())
+            rows = rsa_rows(some, threshold)
+            write_part(some, rows, TIEN.name, output.staged(name))
+            described.append(describe_proteins(some, rows, name))
         write_protein_lists(described, output.staged(SUMMARY_FILE), output.staged(PROTEIN_INDEX))
         output.publish([*by_part, SUMMARY_FILE, PROTEIN_INDEX], {"settings": settings})
     return folder

@@ -6,16 +6,16 @@ import time
 import xgboost
 
 from benchmarks.rivals import sequences
-from rsa_spark.features import block_columns
+from rsa_spark.features import Batch
 from rsa_spark.model.saving import load_model
 from rsa_spark.model.stage import design_matrix
 from rsa_spark.protein import Protein
 
 model, seconds = load_model("fast"), 0.0
 proteins = [Protein(*named) for named in sequences(sys.argv[1]).items()]
-known = list(zip(proteins, model.outputs(proteins), strict=True))
+batch, outputs = Batch(proteins), model.outputs(proteins)
 for fitted in model.stages:
-    matrix = design_matrix([block_columns(fitted.stage.features, *pair) for pair in known])
+    matrix = design_matrix(batch.columns(fitted.stage.features, outputs))
     booster = xgboost.Booster(model_file=bytearray(fitted.fits[0].data))
     started = time.perf_counter()
     booster.inplace_predict(matrix)

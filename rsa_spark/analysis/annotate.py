@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from rsa_spark.analysis.lookup import ProteinLookup
-from rsa_spark.analysis.text_file import SEPARATORS, TextFile, write_header, write_rows
+from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 from rsa_spark.console import counted
 from rsa_spark.datasets.rsa_reader import RsaTable
+from rsa_spark.datasets.text import write_header, write_rows
 from rsa_spark.errors import FormatError, UserError
 from rsa_spark.formats.sites import (
     PROTEIN_COLUMNS,

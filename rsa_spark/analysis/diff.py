@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rsa_spark.analysis.text_file import SEPARATORS, TextFile, write_header, write_rows
+from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 from rsa_spark.datasets.rsa import with_every_column
 from rsa_spark.datasets.rsa_index import sequence_of
 from rsa_spark.datasets.rsa_reader import RsaTable
+from rsa_spark.datasets.text import write_header, write_rows
 from rsa_spark.protein import Array
 
 log = logging.getLogger(__name__)

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rsa_spark.analysis.text_file import SEPARATORS, TextFile, write_header, write_rows
+from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 from rsa_spark.console import counted
 from rsa_spark.datasets.rsa_index import sequence_of
+from rsa_spark.datasets.text import write_header, write_rows
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.protein import residue_codes
 

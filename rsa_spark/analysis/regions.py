@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from rsa_spark.analysis.smoothing import moving_mean
-from rsa_spark.analysis.text_file import SEPARATORS, TextFile, write_header, write_rows
+from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 from rsa_spark.console import counted
 from rsa_spark.datasets.rsa import DISORDER_CUTOFF
 from rsa_spark.datasets.rsa_index import sequence_of
 from rsa_spark.datasets.rsa_reader import RsaTable
+from rsa_spark.datasets.text import write_header, write_rows
 from rsa_spark.errors import UserError
 from rsa_spark.protein import Array
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rsa_spark.datasets.residues import DICTIONARY_STRING, FIELDS, per_residue, residue_columns
-from rsa_spark.protein import SS8_STATES, UNKNOWN, Array, Protein
+from rsa_spark.protein import SS8_STATES, UNKNOWN, Array, Protein, joined_codes
 from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import RSA_TABLE
 from rsa_spark.targets import SS3_COLUMNS, SS3_STATES, SS8_COLUMNS, Columns
@@ -60,7 +60,7 @@ def rsa_rows(scored: Sequence[Scored], threshold: float, schema: pa.Schema = SCH
     if not scored:
         return schema.empty_table()
     proteins = [item.protein for item in scored]
-    is_unknown = np.concatenate([protein.codes for protein in proteins]) == UNKNOWN
+    is_unknown = joined_codes(proteins) == UNKNOWN
     numbers = {}
     for name in {name for item in scored for name in item.values}:
         numbers[name] = np.concatenate([_column(item, name) for item in scored])
@@ -94,15 +94,9 @@ def with_every_column(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema=schema)
 
 
-def write_part(
-    scored: Sequence[Scored],
-    threshold: float,
-    scale: str,
-    file: Location,
-    schema: pa.Schema = SCHEMA,
-) -> None:
-    """Write these proteins' rows as one Parquet file."""
-    schema = schema.with_metadata({"format_version": str(RSA_TABLE.version), "scale": scale})
+def write_part(scored: Sequence[Scored], rows: pa.Table, scale: str, file: Location) -> None:
+    """Write these proteins' `rsa_rows` as one Parquet file."""
+    schema = rows.schema.with_metadata({"format_version": str(RSA_TABLE.version), "scale": scale})
     options = {
         "compression": "zstd",
         "write_page_checksum": True,
@@ -111,7 +105,7 @@ def write_part(
     }
     # The file's writer is outermost: on an error Parquet's would close a valid but short file.
     with file.writer() as stream, pq.ParquetWriter(stream, schema, **options) as parquet:
-        parquet.write_table(rsa_rows(scored, threshold, schema))
+        parquet.write_table(rows)
         contents = [(item.key, len(item.protein)) for item in scored]
         parquet.add_key_value_metadata({_CONTENTS: json.dumps(contents)})
 

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rsa_spark.datasets.rsa import DISORDER_CUTOFF, SCHEMA, Scored, write_part
-from rsa_spark.datasets.text import tsv
-from rsa_spark.formats.headers import parse_header
-from rsa_spark.protein import UNKNOWN, Array, digest
+from rsa_spark.datasets.rsa import DISORDER_CUTOFF, SCHEMA, Scored, rsa_rows, write_part
+from rsa_spark.datasets.text import write_header, write_rows
+from rsa_spark.formats.headers import Names, parse_header
+from rsa_spark.protein import Array, digest
 from rsa_spark.storage import Location
 
 SUMMARY_FILE = "_proteins.tsv"
@@ -22,6 +22,7 @@ SUMMARY_COLUMNS = (
     *("protein_id", "length", "mean_rsa", "exposed_fraction", "mean_confidence"),
     *("model", "input_hash", "proteome", "accession", "gene", "description", "disordered_fraction"),
 )
+_FOUR_DECIMALS = pa.decimal128(9, 4)
 INDEX_SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("protein_id", "proteome", "accession", "gene")),
@@ -43,34 +44,32 @@ def write_described_part(
     schema: pa.Schema = SCHEMA,
 ) -> bytes:
     """Write the part that will be called `name`. Return its `describe_proteins`, as Parquet."""
-    write_part(scored, threshold, scale, file, schema)
-    stream = io.BytesIO()
-    pq.write_table(describe_proteins(scored, threshold, name), stream)
+    rows, stream = rsa_rows(scored, threshold, schema), io.BytesIO()
+    write_part(scored, rows, scale, file)
+    pq.write_table(describe_proteins(scored, rows, name), stream)
     return stream.getvalue()
 
 
-def describe_proteins(scored: Sequence[Scored], threshold: float, part: str) -> pa.Table:
+def describe_proteins(scored: Sequence[Scored], rows: pa.Table, part: str) -> pa.Table:
     """Return a row for each protein of a part, with the columns of the summary and the index."""
-    rows, start = [], 0
-    for item in scored:
-        protein = item.protein
-        rows.append(
-            {
-                "protein_id": protein.id,
-                "proteome": protein.proteome,
-                **parse_header(protein.id, protein.header)._asdict(),
-                **_means(item, threshold),
-                "model": item.model,
-                "input_hash": protein.input_hash(),
-                "sequence_hash": digest(protein.sequence),
-                "key": item.key,
-                "part": part,
-                "start": start,
-                "length": len(protein),
-            }
-        )
-        start += len(protein)
-    return pa.Table.from_pylist(rows)
+    proteins = [item.protein for item in scored]
+    lengths = np.array([len(protein) for protein in proteins])
+    starts = np.cumsum(lengths) - lengths
+    names = zip(*[parse_header(protein.id, protein.header) for protein in proteins], strict=True)
+    columns = {
+        "protein_id": [protein.id for protein in proteins],
+        "proteome": [protein.proteome for protein in proteins],
+        **dict(zip(Names._fields, names, strict=True)),
+        **_means(rows, starts),
+        "model": [item.model for item in scored],
+        "input_hash": [protein.input_hash() for protein in proteins],
+        "sequence_hash": [digest(protein.sequence) for protein in proteins],
+        "key": [item.key for item in scored],
+        "part": [part] * len(scored),
+        "start": starts,
+        "length": lengths,
+    }
+    return pa.table(columns)
 
 
 def write_protein_lists(described: Iterable[pa.Table], summary: Location, index: Location) -> None:
@@ -81,10 +80,9 @@ def write_protein_lists(described: Iterable[pa.Table], summary: Location, index:
         index.writer() as stream,
         pq.ParquetWriter(stream, INDEX_SCHEMA, **options) as parquet,
     ):
-        text.write(tsv([SUMMARY_COLUMNS]))
+        write_header(text, SUMMARY_COLUMNS, "\t")
         for proteins in described:
-            columns = (proteins[name].to_pylist() for name in SUMMARY_COLUMNS)
-            text.write(tsv(zip(*columns, strict=True)))
+            write_rows(text, proteins.select(SUMMARY_COLUMNS), "\t")
             parquet.write_table(proteins.select(INDEX_SCHEMA.names))
 
 
@@ -114,19 +112,20 @@ def sequence_of(rows: pa.Table) -> str:
     return str(pc.binary_join(pa.ListArray.from_arrays([0, len(letters)], letters), "")[0].as_py())
 
 
-def _means(item: Scored, threshold: float) -> dict[str, str]:
+def _means(rows: pa.Table, starts: Array) -> dict[str, pa.Array]:
     """Means leave out residues with no value: X, and those that a structure does not show."""
-    is_known = item.protein.codes != UNKNOWN
+    rsa, confidence, disorder = (rows[n].to_numpy() for n in ("rsa", "confidence", "disorder"))
 
-    def mean(name: str, cutoff: float | None = None) -> str:
-        values: Array = item.values[name][is_known] if name in item.values else np.empty(0)
-        values = values[~np.isnan(values)]
-        averaged = values if cutoff is None else values >= cutoff
-        return f"{averaged.mean(dtype=float):.4f}" if len(values) else ""
+    def mean(values: Array, of: Array) -> pa.Array:
+        has_value = ~np.isnan(of)
+        counts = np.add.reduceat(has_value, starts, dtype=int)
+        sums = np.add.reduceat(np.where(has_value, values, 0), starts, dtype=float)
+        means = pa.array(sums / np.maximum(counts, 1), mask=counts == 0)
+        return means.cast(_FOUR_DECIMALS).cast(pa.string()).fill_null("")
 
     return {
-        "mean_rsa": mean("rsa"),
-        "exposed_fraction": mean("rsa", threshold),
-        "mean_confidence": mean("confidence"),
-        "disordered_fraction": mean("disorder", DISORDER_CUTOFF),
+        "mean_rsa": mean(rsa, of=rsa),
+        "exposed_fraction": mean(rows["exposed"].to_numpy(), of=rsa),
+        "mean_confidence": mean(confidence, of=confidence),
+        "disordered_fraction": mean(disorder >= DISORDER_CUTOFF, of=disorder),
     }

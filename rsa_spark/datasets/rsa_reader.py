@@ -1,6 +1,5 @@
 """Reads a finished RSA table, a part at a time."""
 
-import io
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,7 +22,7 @@ from rsa_spark.protein import Array
 from rsa_spark.scales import Scale
 from rsa_spark.storage import File, Location, locate
 from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE, Json, Table, open_table
-from rsa_spark.storage.parquet import open_parquet, reporting_damage
+from rsa_spark.storage.parquet import open_part
 from rsa_spark.targets import Columns
 
 T = TypeVar("T")
@@ -64,18 +63,13 @@ class RsaTable:
         """A row for each protein, with its names and the place of its rows."""
         if PROTEIN_INDEX not in self.stored.manifest["files"]:  # format 1
             return pa.concat_tables(_in_turn(self._index_of_part, self.stored.manifest["parts"]))
-        file = self.stored.files[PROTEIN_INDEX]
-        data = file.read()
-        with reporting_damage(file):
-            return open_parquet(io.BytesIO(data)).read().combine_chunks().cast(INDEX_SCHEMA)
+        with open_part(self.stored.files[PROTEIN_INDEX]) as parquet:
+            return parquet.read().combine_chunks().cast(INDEX_SCHEMA)
 
     def read_part(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         """Return a part's rows. A column that its format does not have is null."""
         wanted = pa.schema([self.schema.field(name) for name in columns or self.schema.names])
-        part = self.stored.files[name]
-        data = part.read()
-        with reporting_damage(part):
-            parquet = open_parquet(io.BytesIO(data))
+        with open_part(self.stored.files[name]) as parquet:
             present = [name for name in wanted.names if name in parquet.schema_arrow.names]
             return with_every_column(parquet.read(present, use_threads=False), wanted)
 
@@ -105,19 +99,14 @@ class RsaTable:
         return pa.concat_tables([plain.empty_table(), *found]).take(np.argsort(order))
 
     def _index_of_part(self, name: str) -> pa.Table:
-        part = self.stored.files[name]
-        data = part.read()
-        with reporting_damage(part):
-            parquet = open_parquet(io.BytesIO(data))
+        with open_part(self.stored.files[name]) as parquet:
             rows = parquet.read(["protein_id", "proteome", "position", "residue"])
             return index_from_rows(rows, name, protein_keys(parquet))
 
 
 def read_earlier_values(part: File) -> Iterator[tuple[Json, Columns]]:
     """Yield each protein's row of the index and its predicted columns, from one part."""
-    data = part.read()
-    with reporting_damage(part):
-        parquet = open_parquet(io.BytesIO(data))
+    with open_part(part) as parquet:
         rows, keys = parquet.read(), protein_keys(parquet)
     return zip(index_from_rows(rows, "", keys).to_pylist(), predicted_columns(rows), strict=True)
 

@@ -10,7 +10,7 @@ from rsa_spark.datasets.residues import batches
 from rsa_spark.datasets.rsa import likeliest_states
 from rsa_spark.features import Block, with_columns
 from rsa_spark.model.model import Model
-from rsa_spark.model.stage import join_proteins, join_stages
+from rsa_spark.model.stage import join_proteins
 from rsa_spark.protein import PHI, PSI, SS8, SS8_STATES, UNKNOWN, Z_SCORE, Array, Protein
 from rsa_spark.scales import Scale
 from rsa_spark.targets import TARGETS
@@ -69,7 +69,7 @@ def _observed(proteins: list[Protein], scale: Scale) -> dict[str, Array]:
 
 def _predicted(model: Model, proteins: list[Protein], scale: Scale) -> dict[str, Array]:
     codes = np.concatenate([protein.codes for protein in proteins])
-    outputs = join_stages(model.outputs(proteins))
+    outputs = model.outputs(proteins)
     columns = model.table_columns(outputs, codes, scale)
     columns |= {name: np.array(v.to_pylist()) for name, v in likeliest_states(columns).items()}
     if model.exposure:
@@ -90,7 +90,7 @@ def _with_shuffled_features(
     columns = {}
     for kind in dict.fromkeys(block.block for block in model.recipe.blocks):
         shuffled = _shuffled(proteins, [b for b in model.recipe.blocks if b.block == kind])
-        columns[SHUFFLED + kind] = join_proteins(model.predict(shuffled, scale))["rsa"]
+        columns[SHUFFLED + kind] = model.predict(shuffled, scale)["rsa"]
     return columns
 
 

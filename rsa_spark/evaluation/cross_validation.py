@@ -10,8 +10,9 @@ import pandas as pd
 from rsa_spark.accuracy import residue_terms
 from rsa_spark.errors import UserError
 from rsa_spark.evaluation.assessment import assess
+from rsa_spark.features import Batch
 from rsa_spark.model.recipe import Recipe
-from rsa_spark.model.stage import join_proteins, run_stages
+from rsa_spark.model.stage import run_stages
 from rsa_spark.scales import Scale
 from rsa_spark.training.folds import groups, split
 from rsa_spark.training.grid import Point
@@ -85,10 +86,11 @@ def try_points(points: Sequence[Point], scale: Scale, fold: Split) -> bytes:
     learners = [point.recipe.stages[-1].learner for point in points]
     variants = [replace(last, stage=last.stage.model_copy(update={"learner": x})) for x in learners]
     totals = []
-    for batch in fold.test.batches(recipe.blocks):
-        observed = np.concatenate([scale.rsa(protein.asa, protein.codes) for protein in batch])
-        outputs, labelled = run_stages(earlier, batch), np.isfinite(observed)
-        predicted = (join_proteins(v.predict(batch, outputs))["rsa"][:, 0] for v in variants)
+    for proteins in fold.test.batches(recipe.blocks):
+        observed = np.concatenate([scale.rsa(protein.asa, protein.codes) for protein in proteins])
+        batch, labelled = Batch(proteins), np.isfinite(observed)
+        outputs = run_stages(earlier, batch)
+        predicted = (variant.predict(batch, outputs)["rsa"][:, 0] for variant in variants)
         totals.append(
             [residue_terms(observed[labelled], rsa[labelled]).sum(axis=0) for rsa in predicted]
         )

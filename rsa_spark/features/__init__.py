@@ -1,14 +1,13 @@
 """protein -> (length, k) feature columns, with one module for each family of blocks.
 
-To add a block, subclass `Block` and add it to `AnyBlock`.
+To add a block, subclass `Block` or `SequenceBlock` and add it to `AnyBlock`.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
+from rsa_spark.features.batch import Batch, block_columns, with_columns
 from rsa_spark.features.block import Block
 from rsa_spark.features.environment import Environment
 from rsa_spark.features.esm import Esm
@@ -24,10 +23,9 @@ from rsa_spark.features.sequence import (
     TerminalBits,
     Termini,
 )
-from rsa_spark.features.stage import StageOutput, StageOutputs
-from rsa_spark.protein import Array, Protein
+from rsa_spark.features.stage import StageOutput
 
-__all__ = ["AnyBlock", "Block", "Esm", "StageOutput", "block_columns", "with_columns"]
+__all__ = ["AnyBlock", "Batch", "Block", "Esm", "StageOutput", "block_columns", "with_columns"]
 
 AnyBlock = Annotated[
     Residue
@@ -50,23 +48,3 @@ AnyBlock = Annotated[
     | StageOutput,
     Field(discriminator="block"),
 ]
-
-
-def block_columns(blocks: Sequence[Block], protein: Protein, outputs: StageOutputs) -> list[Array]:
-    """Return each block's (length, k) columns for one protein.
-
-    Every job builds its features here. Labels are removed first, so that no block can read one.
-    """
-    unlabelled = replace(protein, labels={}) if protein.labels else protein
-    return [
-        block.from_output(outputs[block.of][block.output])
-        if isinstance(block, StageOutput)
-        else block.columns(unlabelled)
-        for block in blocks
-    ]
-
-
-def with_columns(protein: Protein, blocks: Sequence[Block]) -> Protein:
-    """Return the protein with these blocks' columns stored, so that stages can share them."""
-    stored = {b.key: c for b, c in zip(blocks, block_columns(blocks, protein, {}), strict=True)}
-    return replace(protein, stored=stored)

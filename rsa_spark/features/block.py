@@ -1,4 +1,4 @@
-"""The base class of feature blocks."""
+"""The base classes of feature blocks."""
 
 from abc import abstractmethod
 from functools import cached_property
@@ -52,3 +52,18 @@ class Block(Settings):
         if self.key in protein.stored:
             return np.asarray(protein.stored[self.key])
         return window(self.values(protein), self.window)
+
+
+class SequenceBlock(Block):
+    """A block that reads only the sequence, and so can serve a stack of proteins at once."""
+
+    @abstractmethod
+    def from_codes(self, codes: Array) -> Array:
+        """Return the (..., length, k) features of (..., length) residue codes."""
+
+    def values(self, protein: Protein) -> Array:
+        return self.from_codes(protein.codes)
+
+    def stacked_columns(self, codes: Array) -> Array:
+        """Return the `columns` of proteins of one length, from their (proteins, length) codes."""
+        return window(self.from_codes(codes), self.window)

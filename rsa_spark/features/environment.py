@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from rsa_spark.defaults import DEFAULT_SCALE
-from rsa_spark.features.block import Block
+from rsa_spark.features.block import SequenceBlock
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.protein import AMINO_ACIDS, POLAR, UNKNOWN, Array, Protein, digest
 
@@ -52,7 +52,7 @@ def _shipped() -> Shares:
     )
 
 
-class Propensities(Block):
+class Propensities(SequenceBlock):
     """A block that reads the table of each amino acid's share in each class."""
 
     # Saved with a model, which therefore outlives any change to the shipped table.
@@ -91,5 +91,5 @@ class Environment(Propensities):
     def names(self) -> list[str]:
         return self.with_table_hash([f"environment_{name}" for name in CLASSES])
 
-    def values(self, protein: Protein) -> Array:
-        return np.asarray(self.table[protein.codes])
+    def from_codes(self, codes: Array) -> Array:
+        return np.asarray(self.table[codes])

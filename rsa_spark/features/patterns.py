@@ -7,7 +7,7 @@ import numpy as np
 
 from rsa_spark.features.environment import Propensities
 from rsa_spark.features.surroundings import moment, surroundings, surroundings_names
-from rsa_spark.protein import AMINO_ACIDS, Array, Protein
+from rsa_spark.protein import AMINO_ACIDS, Array
 
 _KINDS = {"glycine": "G", "proline": "P", "cysteine": "C", "aromatic": "FWY"}
 _IS_KIND = np.array(
@@ -23,8 +23,8 @@ class Exposure(Propensities):
     def names(self) -> list[str]:
         return self.with_table_hash(["exposure"])
 
-    def values(self, protein: Protein) -> Array:
-        return _exposure(self.table[:, -1].tobytes())[protein.codes, None]
+    def from_codes(self, codes: Array) -> Array:
+        return _exposure(self.table[:, -1].tobytes())[codes, None]
 
 
 class Patterns(Propensities):
@@ -40,12 +40,14 @@ class Patterns(Propensities):
         around = surroundings_names(["exposure", *_KINDS])
         return self.with_table_hash([*around, "helix_moment", "strand_moment", "mean_exposure"])
 
-    def values(self, protein: Protein) -> Array:
-        exposure = _exposure(self.table[:, -1].tobytes())[protein.codes]
-        around = surroundings(np.column_stack([exposure, _IS_KIND[protein.codes]]))
+    def from_codes(self, codes: Array) -> Array:
+        exposure = _exposure(self.table[:, -1].tobytes())[codes]
+        around = surroundings(np.concatenate([exposure[..., None], _IS_KIND[codes]], axis=-1))
         moments = moment(exposure, 4, 100), moment(exposure, 2, 170)
-        mean = np.full_like(exposure, exposure.mean())
-        return np.vstack([around.T, *moments, mean], dtype=np.float32).T
+        mean = np.full_like(exposure, exposure.mean(axis=-1, keepdims=True))
+        # Joined column by column, which is the order that trees read fastest.
+        by_column = [around.swapaxes(-1, -2), np.stack([*moments, mean], axis=-2)]
+        return np.concatenate(by_column, axis=-2, dtype=np.float32).swapaxes(-1, -2)
 
 
 @cache

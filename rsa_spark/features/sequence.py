@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from rsa_spark.features.amino_acids import PROPERTIES, PROPERTY_NAMES
-from rsa_spark.features.block import Block
+from rsa_spark.features.block import SequenceBlock
 from rsa_spark.features.surroundings import surroundings, surroundings_names
-from rsa_spark.protein import AMINO_ACIDS, UNKNOWN, Array, Protein
+from rsa_spark.protein import AMINO_ACIDS, UNKNOWN, Array
 
 _ONE_HOT = np.eye(UNKNOWN + 1, UNKNOWN, dtype=np.float32)
 
@@ -32,7 +32,7 @@ _KIND_SIGNALS = np.column_stack(
 ).astype(np.int32)
 
 
-class Residue(Block):
+class Residue(SequenceBlock):
     """The amino acid, one-hot. X is all zeros."""
 
     block: Literal["residue"]
@@ -40,11 +40,11 @@ class Residue(Block):
     def names(self) -> list[str]:
         return [f"is_{letter}" for letter in AMINO_ACIDS]
 
-    def values(self, protein: Protein) -> Array:
-        return np.asarray(_ONE_HOT[protein.codes])
+    def from_codes(self, codes: Array) -> Array:
+        return np.asarray(_ONE_HOT[codes])
 
 
-class Properties(Block):
+class Properties(SequenceBlock):
     """The amino acid's hydrophobicity, volume, charge, and helix and strand propensities."""
 
     block: Literal["properties"]
@@ -52,11 +52,11 @@ class Properties(Block):
     def names(self) -> list[str]:
         return PROPERTY_NAMES
 
-    def values(self, protein: Protein) -> Array:
-        return np.asarray(PROPERTIES[protein.codes])
+    def from_codes(self, codes: Array) -> Array:
+        return np.asarray(PROPERTIES[codes])
 
 
-class Neighbourhood(Block):
+class Neighbourhood(SequenceBlock):
     """Weighted means of `Properties` nearby, further off, and on the same helix or strand face."""
 
     block: Literal["neighbourhood"]
@@ -68,11 +68,11 @@ class Neighbourhood(Block):
         suffix = "_unrounded" if self.rounding_errors else ""
         return [name + suffix for name in surroundings_names(PROPERTY_NAMES)]
 
-    def values(self, protein: Protein) -> Array:
-        return surroundings(PROPERTIES[protein.codes], self.rounding_errors)
+    def from_codes(self, codes: Array) -> Array:
+        return surroundings(PROPERTIES[codes], self.rounding_errors)
 
 
-class Composition(Block):
+class Composition(SequenceBlock):
     """Each amino acid's share of the whole protein."""
 
     block: Literal["composition"]
@@ -80,12 +80,13 @@ class Composition(Block):
     def names(self) -> list[str]:
         return [f"share_{letter}" for letter in AMINO_ACIDS]
 
-    def values(self, protein: Protein) -> Array:
-        shares = np.bincount(protein.codes, minlength=UNKNOWN + 1)[:UNKNOWN] / len(protein)
-        return np.broadcast_to(shares.astype(np.float32), (len(protein), UNKNOWN))
+    def from_codes(self, codes: Array) -> Array:
+        counts = (codes[..., None, :] == np.arange(UNKNOWN, dtype=np.uint8)[:, None]).sum(axis=-1)
+        shares = (counts / codes.shape[-1]).astype(np.float32)
+        return np.broadcast_to(shares[..., None, :], (*codes.shape, UNKNOWN))
 
 
-class LocalComposition(Block):
+class LocalComposition(SequenceBlock):
     """The share of each kind of amino acid, and the mean disorder propensity, in long windows."""
 
     block: Literal["local_composition"]
@@ -93,18 +94,19 @@ class LocalComposition(Block):
     def names(self) -> list[str]:
         return [f"{kind}_within{reach}" for reach in _REACHES for kind in (*_KINDS, "top_idp")]
 
-    def values(self, protein: Protein) -> Array:
-        totals = np.zeros((len(protein) + 1, _KIND_SIGNALS.shape[1]), np.int32)
-        np.cumsum(_KIND_SIGNALS[protein.codes], axis=0, out=totals[1:])
-        positions, reaches = np.arange(len(protein))[:, None], np.array(_REACHES)
+    def from_codes(self, codes: Array) -> Array:
+        *stack, length = codes.shape
+        totals = np.zeros((*stack, length + 1, _KIND_SIGNALS.shape[1]), np.int32)
+        np.cumsum(_KIND_SIGNALS[codes], axis=-2, out=totals[..., 1:, :])
+        positions, reaches = np.arange(length)[:, None], np.array(_REACHES)
         starts = np.maximum(positions - reaches, 0)
-        ends = np.minimum(positions + reaches + 1, len(protein))
-        sums = totals.take(ends, axis=0) - totals.take(starts, axis=0)
+        ends = np.minimum(positions + reaches + 1, length)
+        sums = totals.take(ends, axis=-2) - totals.take(starts, axis=-2)
         counts = (ends - starts)[:, :, None]
-        return np.asarray(np.divide(sums, counts, dtype=np.float32).reshape(len(protein), -1))
+        return np.asarray(np.divide(sums, counts, dtype=np.float32).reshape(*codes.shape, -1))
 
 
-class Termini(Block):
+class Termini(SequenceBlock):
     """The logarithms of the distance from each terminus and of the protein's length."""
 
     block: Literal["termini"]
@@ -112,13 +114,13 @@ class Termini(Block):
     def names(self) -> list[str]:
         return ["from_start", "from_end", "length"]
 
-    def values(self, protein: Protein) -> Array:
-        position = np.arange(1, len(protein) + 1)
-        counts = np.column_stack([position, position[::-1], np.full_like(position, len(protein))])
-        return np.asarray(np.log(counts).astype(np.float32))
+    def from_codes(self, codes: Array) -> Array:
+        position = np.arange(1, codes.shape[-1] + 1)
+        counts = np.column_stack([position, position[::-1], np.full_like(position, len(position))])
+        return np.broadcast_to(np.log(counts).astype(np.float32), (*codes.shape, 3))
 
 
-class TerminalBits(Block):
+class TerminalBits(SequenceBlock):
     """One indicator for each of the first five and last five positions, as in Chen's paper."""
 
     block: Literal["terminal_bits"]
@@ -126,6 +128,6 @@ class TerminalBits(Block):
     def names(self) -> list[str]:
         return [f"{end}_terminal_{rank}" for end in "nc" for rank in range(1, 6)]
 
-    def values(self, protein: Protein) -> Array:
-        first = np.eye(len(protein), 5, dtype=np.float32)
-        return np.hstack([first, first[::-1]])
+    def from_codes(self, codes: Array) -> Array:
+        first = np.eye(codes.shape[-1], 5, dtype=np.float32)
+        return np.broadcast_to(np.hstack([first, first[::-1]]), (*codes.shape, 10))

@@ -11,7 +11,7 @@ from rsa_spark.features.window import window
 from rsa_spark.protein import Array, Protein
 from rsa_spark.targets import TARGETS, TargetName
 
-# One protein's predictions so far: (length, columns) arrays, by stage and then by target.
+# Predictions so far: (residues, columns) arrays, by stage and then by target.
 StageOutputs = Mapping[str, Mapping[str, Array]]
 
 
@@ -39,8 +39,8 @@ class StageOutput(Block):
         raise TypeError("a stage's output is not a function of the protein alone: use from_output")
 
     def from_output(self, values: Array) -> Array:
-        """Return the block's columns, given the earlier stage's (length, columns) output."""
+        """Return the block's columns, given the earlier stage's (..., length, k) output."""
         if self.surroundings:
-            mean = np.full_like(values, values.mean(axis=0))
-            values = np.hstack([surroundings(values - mean), mean])
+            mean = np.full_like(values, values.mean(axis=-2, keepdims=True))
+            values = np.concatenate([surroundings(values - mean), mean], axis=-1)
         return window(values, self.window, repeat_ends=True)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from rsa_spark.features.window import smooth
+from rsa_spark.features.window import smooth, window
 from rsa_spark.protein import Array
 
 
@@ -43,37 +43,46 @@ def surroundings_names(signals: list[str]) -> list[str]:
 def surroundings(signals: Array, rounding_errors: bool = False) -> Array:
     """Return each signal's weighted sum around each residue, for each of KERNELS.
 
-    (length, k) becomes (length, k * len(KERNELS)). The residue itself is left out of its sums.
-    Values that cancel give exactly 0, or with `rounding_errors` what np.convolve leaves of them.
+    (..., length, k) becomes (..., length, k * len(KERNELS)). The residue itself is left out of its
+    sums. Values that cancel give exactly 0, or with `rounding_errors` what np.convolve leaves.
     """
-    length, count = signals.shape
+    *stack, length, count = signals.shape
     runs = math.ceil(length / _RUN)
-    padded = np.zeros((count, runs * _RUN + 2 * _REACH))
-    rows = padded[:, _REACH : _REACH + length]
-    rows[:] = signals.T
-    strides = padded.strides[0], _RUN * padded.itemsize, padded.itemsize
-    spans = np.ndarray((count, runs, len(_BAND)), float, padded, strides=strides)
-    sums = (spans.reshape(-1, len(_BAND)) @ _BAND).reshape(count, runs, len(KERNELS), _RUN)
-    columns = sums.swapaxes(1, 2).astype(np.float32, "C").reshape(count, len(KERNELS), -1)
+    reach = min(_REACH, (runs - 1) * _RUN)  # further off, a peptide has only padding
+    band = _BAND[_REACH - reach : _REACH + _RUN + reach]
+    padded = np.zeros((*stack, count, runs * _RUN + 2 * reach))
+    rows = padded[..., reach : reach + length]
+    rows[:] = signals.swapaxes(-1, -2)
+    strides = *padded.strides[:-1], _RUN * padded.itemsize, padded.itemsize
+    spans = np.ndarray((*stack, count, runs, len(band)), float, padded, strides=strides)
+    # A product for each protein, so that its rounding cannot depend on the others.
+    sums = (spans.reshape(*stack, -1, len(band)) @ band).reshape(-1, runs, len(KERNELS), _RUN)
+    columns = sums.swapaxes(1, 2).astype(np.float32, "C").reshape(*stack, count, len(KERNELS), -1)
     # Opposite charges cancel to a rounding error, whose sign follows from the order of the sum.
-    for index in np.flatnonzero(rows.min(axis=1) == -rows.max(axis=1)):
-        if rounding_errors:
-            columns[index, :, :length] = [smooth(rows[index], k) for k in KERNELS.values()]
-        else:
-            columns[index][np.abs(columns[index]) < _ROUNDING_ERROR] = 0
-    return np.asarray(columns.reshape(count * len(KERNELS), -1)[:, :length].T)
+    cancels = rows.min(axis=-1) == -rows.max(axis=-1)
+    if rounding_errors:
+        for at in map(tuple, np.argwhere(cancels)):
+            columns[at][:, :length] = [smooth(rows[at], kernel) for kernel in KERNELS.values()]
+    elif cancels.any():
+        columns[cancels] = np.where(np.abs(columns[cancels]) < _ROUNDING_ERROR, 0, columns[cancels])
+    return np.asarray(columns.reshape(*stack, count * len(KERNELS), -1)[..., :length]).swapaxes(
+        -1, -2
+    )
 
 
 def moment(signal: Array, spread: float, degrees: float) -> Array:
-    """Return the (length,) local strength of a signal's periodicity, at `degrees` per residue.
+    """Return the (..., length) local strength of a signal's periodicity, at `degrees` per residue.
 
     This is Eisenberg's hydrophobic moment, in a Gaussian window whose standard deviation is
     `spread` residues.
     """
-    return np.abs(smooth(signal, _spiral(spread, degrees)))
+    spiral = _spiral(spread, degrees)
+    parts = window(signal[..., None], len(spiral)) @ spiral
+    return np.asarray(np.sqrt(parts[..., 0] ** 2 + parts[..., 1] ** 2))
 
 
 @cache
 def _spiral(spread: float, degrees: float) -> Array:
     offsets = np.arange(-6, 7)
-    return np.asarray(np.exp(-0.5 * (offsets / spread) ** 2 + 1j * np.radians(degrees) * offsets))
+    angles, weights = np.radians(degrees) * offsets, np.exp(-0.5 * (offsets / spread) ** 2)
+    return np.column_stack([weights * np.cos(angles), weights * np.sin(angles)])

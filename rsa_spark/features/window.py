@@ -1,4 +1,4 @@
-"""The sliding window. It works on one protein, so it can never cross into another."""
+"""The sliding window. Each protein is padded apart, so it can never cross into another."""
 
 import numpy as np
 
@@ -8,19 +8,19 @@ from rsa_spark.protein import Array
 def window(values: Array, size: int, repeat_ends: bool = False) -> Array:
     """Return each row joined with its neighbours' rows, N-terminal first.
 
-    (length, k) becomes (length, size * k). Windows are padded with zeros at both ends of the
-    protein, or with `repeat_ends` with copies of the terminal row.
+    (..., length, k) becomes (..., length, size * k). Windows are padded with zeros at both ends of
+    the protein, or with `repeat_ends` with copies of the terminal row.
     """
     if size == 1:
         return values
-    length, width = values.shape
+    *stack, length, width = values.shape
     half = size // 2
-    padded = np.zeros((length + 2 * half, width), values.dtype)
-    padded[half:-half] = values
+    padded = np.zeros((*stack, length + 2 * half, width), values.dtype)
+    padded[..., half:-half, :] = values
     if repeat_ends:
-        padded[:half], padded[-half:] = values[0], values[-1]
+        padded[..., :half, :], padded[..., -half:, :] = values[..., :1, :], values[..., -1:, :]
     # A view whose rows overlap in memory, so that nothing is copied.
-    return np.ndarray((length, size * width), padded.dtype, padded, strides=padded.strides)
+    return np.ndarray((*stack, length, size * width), padded.dtype, padded, strides=padded.strides)
 
 
 def window_names(names: list[str], size: int) -> list[str]:

@@ -3,11 +3,10 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, groupby, islice
 from os import fsdecode, fsencode
-from threading import Thread
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from rsa_spark.ingest.kinds import FASTA, READERS
 from rsa_spark.ingest.source import Source
 from rsa_spark.protein import Array
 from rsa_spark.storage import File, locate
+from rsa_spark.storage.local import SHA256_PREFIX, LocalLocation
 
 T = TypeVar("T")
 
@@ -28,6 +28,7 @@ FILE = pa.struct(
         *((name, pa.string()) for name in ("kind", "stamp")),
         *((name, pa.int64()) for name in ("size", "round")),
         ("named_by_user", pa.bool_()),
+        ("row", pa.int64()),  # in its FileTable
     ]
 )
 # One listing of a file, under the INPUT whose number is `argument`.
@@ -43,6 +44,7 @@ _LISTING = pa.schema(
         ("argument", pa.int32()),
     ]
 )
+_HASHED_FILE = np.dtype([("row", "<u4"), ("sha256", "V32")])
 _BATCH = 1000  # part of a run's identity, which hashes the rows in batches of this size
 
 
@@ -65,7 +67,7 @@ class FileTable:
     """The files that were listed under each INPUT. One that was listed twice is read once."""
 
     def __init__(self, listed: Iterable[tuple[int, Source]]) -> None:
-        """Take each file with the number of its INPUT, and begin to hash the files."""
+        """Take each file with the number of its INPUT."""
         batches = (
             zip(*(_listing(*item) for item in b), strict=True) for b in batched(listed, _BATCH)
         )
@@ -86,14 +88,12 @@ class FileTable:
             zip(numbers.tolist(), np.split(pairs % len(order), starts[1:]), strict=True)
         )
         self.arguments = {n: self._amount(rows) for n, rows in self._argument_rows.items()}
-        # Hashing reads every byte, so it goes on while Spark starts. It must not delay an exit.
-        self._hashes: Future[Hashes] = Future()
-        Thread(target=self._hash_in_background, daemon=True).start()
+        self._sha256 = np.zeros(len(table), _HASHED_FILE["sha256"])  # of the files that tasks read
 
-    @property
-    def hashes(self) -> Hashes:
-        """The hashes of the files. It waits for them."""
-        return self._hashes.result()
+    def take_hashes(self, hashed: bytes) -> None:
+        """Take the hashes of the files that tasks have read, so that none is read twice."""
+        files = np.frombuffer(hashed, _HASHED_FILE)
+        self._sha256[files["row"]] = files["sha256"]
 
     def batches(self, kinds: Collection[str], size: int = _BATCH) -> Iterator[pa.StructArray]:
         """Yield the files of these kinds, as arrays of FILE."""
@@ -103,7 +103,9 @@ class FileTable:
                 path = pc.binary_join_element_wise(
                     some["folder"].cast(pa.binary()), some["file"], b"/"
                 )
-                some = some.append_column("path", path)
+                some = some.append_column("path", path).append_column(
+                    "row", [rows[start : start + size]]
+                )
                 columns = [some[f.name].cast(f.type).combine_chunks() for f in FILE]
                 yield pa.StructArray.from_arrays(columns, fields=list(FILE))
 
@@ -114,22 +116,20 @@ class FileTable:
     def _amount(self, rows: Array) -> Amount:
         return Amount(len(rows), pc.sum(self._table["size"].take(rows)).as_py())
 
-    def _hash_in_background(self) -> None:
-        try:
-            self._hashes.set_result(self._hash())
-        except Exception as error:
-            self._hashes.set_exception(error)
-
-    def _hash(self) -> Hashes:
+    @cached_property
+    def hashes(self) -> Hashes:
+        """The hashes of the files. Any that no task has hashed is read now."""
         short_hashes, lone_contents = np.zeros(len(self._table), np.uint64), {}
         lone_rows = {int(rows[0]) for rows in self._argument_rows.values() if len(rows) == 1}
 
         def described() -> Iterator[tuple[str, bytes, int, str]]:
             columns = (map(_as_list, batch.flatten()) for batch in self.batches(self._rows))
             files = chain.from_iterable(zip(*batch, strict=True) for batch in columns)
-            for row, file in zip(chain.from_iterable(self._rows.values()), files, strict=True):
-                path, name, kind, stamp, size, search_round, _ = file
-                content = File(locate(fsdecode(path)), size, stamp).content_id()
+            for path, name, kind, stamp, size, search_round, _, row in files:
+                if any(sha256 := bytes(self._sha256[row])):
+                    content = SHA256_PREFIX + sha256.hex()
+                else:
+                    content = File(locate(fsdecode(path)), size, stamp).content_id()
                 short_hashes[row] = int.from_bytes(hashlib.sha256(content.encode()).digest()[:8])
                 if row in lone_rows:
                     lone_contents[row] = content
@@ -154,6 +154,26 @@ def source_from(row: dict[str, Any]) -> Source:
     return Source(
         file, row["kind"], printable_name(row["name"]), row["round"], row["named_by_user"]
     )
+
+
+def hashing_source_from(row: dict[str, Any], hashes: bytearray) -> Source:
+    """Return the Source of a FILE. Reading it adds its hash to `hashes`, for `take_hashes`."""
+    source = source_from(row)
+    if not isinstance(source.file.location, LocalLocation):  # in a bucket, its ETag identifies it
+        return source
+    return replace(source, file=_HashingFile(**vars(source.file), row=row["row"], hashes=hashes))
+
+
+@dataclass(frozen=True)
+class _HashingFile(File):
+    row: int
+    hashes: bytearray
+
+    def read(self, start: int = 0, end: int | None = None) -> bytes:
+        data = File(self.location, self.size, self.stamp).read(start, end)
+        if len(data) == self.size:
+            self.hashes.extend(self.row.to_bytes(4, "little") + hashlib.sha256(data).digest())
+        return data
 
 
 def printable_name(name: bytes) -> str:

@@ -13,32 +13,23 @@ from rsa_spark.ingest.assembly import BY_ACCESSION, BY_ID, BY_SEQUENCE, FileMatc
 from rsa_spark.ingest.kinds import LABEL_KINDS, TABLE
 from rsa_spark.ingest.parsing import Candidate, parsed
 from rsa_spark.ingest.sequences import merge_by_id
-from rsa_spark.ingest.source import Outcome, Skipped
+from rsa_spark.ingest.source import Outcome, Skipped, Source
 from rsa_spark.protein import Key, Protein, Record, Reject, digest
 from rsa_spark.structure.letters import canonical
 
-ACCESSION_KEY = "accession:"  # the start of a lookup key that is a weaker match than an id
 _CHAIN_SEPARATORS = ("", "_", ".", ":", "-")  # between a structure's name and its chain's
 
 RankedFiles = list[tuple[Candidate, int]]  # each file, and how closely it matched
 
 
-def lookup_keys(name: str) -> list[str]:
-    """Return the keys of a protein's id or a file's name."""
-    accession = uniprot_accession(name)
-    return [f"id:{name}", ACCESSION_KEY + accession] if accession else [f"id:{name}"]
+def lookup_key(name: str) -> str:
+    """Return the UniProt accession in a protein's id or a file's name, or else all of it."""
+    return uniprot_accession(name) or name
 
 
-def parsed_file_keys(file: FileMatch) -> list[str]:
-    """Return a file's keys. A structure has one for its chain, or for any chain if damaged."""
-    is_damaged = file.content.fault and file.kind in LABEL_KINDS
-    with_chain = {
-        f"id:{name}{separator}{chain}"
-        for chain in filter(None, [file.content.chain, *(ascii_uppercase if is_damaged else "")])
-        for name in (file.name, file.name.upper(), file.name.lower())
-        for separator in _CHAIN_SEPARATORS
-    }
-    return [*lookup_keys(file.name), *sorted(with_chain)]
+def file_keys(file: FileMatch) -> list[str]:
+    """Return the lookup keys of the proteins that a parsed file may be about."""
+    return sorted({lookup_key(name) for name in _names(file)})
 
 
 def sequence_key(sequence: str) -> str:
@@ -46,13 +37,14 @@ def sequence_key(sequence: str) -> str:
     return digest(canonical(sequence))
 
 
-@dataclass(frozen=True)
+@dataclass
 class SequenceGroup:
     """The proteins that have one sequence, and the files that may be about them."""
 
-    records: Sequence[Record]  # an id may come several times
-    named: Mapping[Key, RankedFiles]  # the files that each protein's name matched
-    unnamed: Sequence[FileMatch]  # files with this sequence, whose names matched no protein
+    records: list[Record]  # an id may come several times
+    named: Mapping[Key, list[Candidate]]  # the files that each protein's name matched
+    unnamed: list[FileMatch]  # files with this sequence, whose names matched no protein
+    skipped: list[Skipped]
 
     def outcomes(self, with_labels: bool = True) -> Iterator[Outcome]:
         """Yield each protein with its files' tracks, or its reject, and the files that none took.
@@ -60,6 +52,10 @@ class SequenceGroup:
         Without labels, a fault in a file of labels costs no protein its place.
         """
         records = merge_by_id(self.records)
+        yield from self.skipped
+        if not self.named and not self.unnamed:
+            yield from records
+            return
         files, unmatched = self.share_files(records)
         ignored = () if with_labels else (TABLE, *LABEL_KINDS)
         for record in records:
@@ -77,7 +73,7 @@ class SequenceGroup:
         only once, so they are never borrowed.
         """
         proteins = sorted((r for r in records if isinstance(r, Protein)), key=lambda p: p.key)
-        files = {protein.key: list(self.named.get(protein.key, ())) for protein in proteins}
+        files = {p.key: [(f, _rank(f, p)) for f in self.named.get(p.key, ())] for p in proteins}
         unmatched = {file.uid: file for file in self.unnamed}
         if not proteins or (len(proteins) == 1 and not unmatched):
             return files, list(unmatched.values())
@@ -94,16 +90,29 @@ class SequenceGroup:
 
 def files_of(protein: Protein, files: Sequence[FileMatch]) -> list[FileMatch]:
     """Return those of these files that a job would give to this protein, with no Spark."""
-    named: RankedFiles = []
-    unnamed = []
-    for file in files:
-        if shared := set(lookup_keys(protein.id)) & set(parsed_file_keys(file)):
-            is_by_id = any(not key.startswith(ACCESSION_KEY) for key in shared)
-            named.append((file, BY_ID if is_by_id else BY_ACCESSION))
-        else:
-            unnamed.append(file)
-    taken, _ = SequenceGroup([protein], {protein.key: named}, unnamed).share_files([protein])
+    key = lookup_key(protein.id)
+    named: list[Candidate] = [file for file in files if key in file_keys(file)]
+    unnamed = [file for file in files if key not in file_keys(file)]
+    taken, _ = SequenceGroup([protein], {protein.key: named}, unnamed, []).share_files([protein])
     return [parsed(file, rank) for file, rank in taken[protein.key]]
+
+
+def _names(file: Candidate) -> set[str]:
+    """A structure is also known by its chain, or by any chain if it is too damaged to tell."""
+    if isinstance(file, Source) or file.kind not in LABEL_KINDS:
+        return {file.name}
+    return {file.name} | {
+        f"{name}{separator}{chain}"
+        for chain in filter(
+            None, [file.content.chain, *(ascii_uppercase if file.content.fault else "")]
+        )
+        for name in (file.name, file.name.upper(), file.name.lower())
+        for separator in _CHAIN_SEPARATORS
+    }
+
+
+def _rank(file: Candidate, protein: Protein) -> int:
+    return BY_ID if protein.id in _names(file) else BY_ACCESSION
 
 
 def _best_of_each_kind(files: list[Candidate], sequence: str) -> Iterable[FileMatch]:

@@ -11,7 +11,8 @@ from rsa_spark.formats import fasta
 from rsa_spark.formats.fasta import NUCLEOTIDE, EmptyFastaError, read_fasta
 from rsa_spark.formats.text import bounded_lines, open_text
 from rsa_spark.ingest.assembly import merge_tracks
-from rsa_spark.ingest.source import PROTEIN_PART, Outcome, Skipped, Source
+from rsa_spark.ingest.kinds import FASTA
+from rsa_spark.ingest.source import PROTEIN_PART, Skipped, Source
 from rsa_spark.protein import Key, Protein, Record, Reject
 from rsa_spark.storage import File
 from rsa_spark.storage.parquet import reporting_damage
@@ -29,15 +30,15 @@ class Span:
     end: int | None = None
 
 
-def spans(source: Source, size: int = SPAN_BYTES) -> list[Span]:
+def spans(source: Source, size: int) -> list[Span]:
     """Share a large plain FASTA file out among tasks. A compressed one can only be streamed."""
     file = source.file
-    if file.size <= size or not _starts_with_protein(file):
+    if source.kind != FASTA or file.size <= size or not _starts_with_protein(file):
         return [Span(source)]
     return [Span(source, start, start + size) for start in range(0, file.size, size)]
 
 
-def read_records(span: Span, with_labels: bool = True) -> Iterator[Outcome]:
+def read_records(span: Span, with_labels: bool = True) -> Iterator[Record | Skipped]:
     """Yield the proteins and rejects of a span, or why its whole file is skipped."""
     source, file = span.source, span.source.file
     if source.kind == PROTEIN_PART:

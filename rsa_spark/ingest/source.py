@@ -49,7 +49,14 @@ class Skipped:
     is_fatal: bool = field(default=False, compare=False)  # it stops the job, with this reason
 
 
-Outcome = Record | Skipped  # of reading the inputs
+@dataclass(frozen=True)
+class HashedFiles:
+    """The hashes of the tools' files that a task read, for the run's identity."""
+
+    entries: bytes
+
+
+Outcome = Record | Skipped | HashedFiles  # of reading the inputs
 T = TypeVar("T")
 
 

@@ -15,6 +15,7 @@ from rsa_spark.evaluation.cross_validation import assess_fold, describe_folds, o
 from rsa_spark.evaluation.report import report_files
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.jobs.job import Job, commit, prepare_job
+from rsa_spark.jobs.learning import locked_training_set
 from rsa_spark.jobs.request import Request
 from rsa_spark.learners.network import require_torch
 from rsa_spark.model.model import Model
@@ -23,13 +24,10 @@ from rsa_spark.model.requirements import EvaluationRequirements
 from rsa_spark.model.saving import load_model
 from rsa_spark.protein import Protein
 from rsa_spark.scales import Scale
-from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.parts import lock_and_plan, run_parts
 from rsa_spark.spark.session import Shared, share, spark_session
 from rsa_spark.spark.tasks import run_resumable_tasks
 from rsa_spark.spark.training_set import (
-    build_training_set,
-    read_for_recipes,
     shard_count,
 )
 from rsa_spark.spark.validation import InputStats, read_proteins, validate
@@ -58,15 +56,13 @@ def evaluate_models(request: Request, names: Sequence[str], scale_name: str | No
     requirements = EvaluationRequirements([model.required_inputs for model in models])
     specs = [spec for model in models for spec in model.recipe.encoders]
     job = prepare_job("evaluate", request, REPORT, settings, specs)
-    encoders = Encoders.fetch(specs, request.weights)
-    store = EmbeddingStore(locate(request.embeddings)) if request.embeddings else None
 
-    with spark_session("evaluate", encoders.worker_bytes) as spark:
+    with spark_session("evaluate", job.encoders.worker_bytes) as spark:
         proteins = read_proteins(spark, job.inputs, job.labels, requirements)
         stats = validate(proteins, job.inputs, request.max_rejects)
         with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
-            task = partial(_assess_part, share(spark, models), scale, store)
-            results = run_parts(proteins, plan, job.output, task, encoders.send(spark))
+            task = partial(_assess_part, share(spark, models), scale, job.embeddings)
+            results = run_parts(proteins, plan, job.output, task, job.encoders.send(spark))
             return _commit_report(job, stats, (result.read() for result in results), about)
 
 
@@ -81,35 +77,25 @@ def evaluate_recipe(
     scale = load_scale(scale_name) if scale_name else label_scale
     settings = {**recipe.identity(label_scale), "folds": folds, "report_scale": scale.model_dump()}
     job = prepare_job("evaluate", request, REPORT, settings, recipe.encoders)
-    encoders = Encoders.fetch(recipe.encoders, request.weights)
 
-    with spark_session("evaluate", encoders.worker_bytes) as spark:
-        proteins, requirements = read_for_recipes(spark, job.inputs, job.labels, [recipe])
-        stats = validate(proteins, job.inputs, request.max_rejects)
-        with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
-            labelled = build_training_set(
-                proteins,
-                plan,
-                requirements,
-                job.inputs,
-                job.output,
-                encoders.send(spark),
-                request.embeddings,
-            )
-            splits = outer_folds(labelled, folds)
-            largest = max(sum(p.measured for p in split.training.proteins) for split in splits)
-            notes = sampling_notes(recipe, round(largest * (1 - recipe.held_out)))
-            for note in notes:
-                log.info(note)
-            tasks = {
-                f"fold-{number}": partial(assess_fold, recipe, label_scale, split, scale)
-                for number, split in enumerate(splits)
-            }
-            assessments = run_resumable_tasks(spark, job.output, "folds", tasks)
-            about = {"recipe": locate(recipe_name).name, "scale": scale.name, "sampling": notes}
-            return _commit_report(
-                job, stats, assessments, [about | {"folds": describe_folds(labelled, folds)}]
-            )
+    with (
+        spark_session("evaluate", job.encoders.worker_bytes) as spark,
+        locked_training_set(spark, job, [recipe]) as (labelled, stats),
+    ):
+        splits = outer_folds(labelled, folds)
+        largest = max(sum(p.measured for p in split.training.proteins) for split in splits)
+        notes = sampling_notes(recipe, round(largest * (1 - recipe.held_out)))
+        for note in notes:
+            log.info(note)
+        tasks = {
+            f"fold-{number}": partial(assess_fold, recipe, label_scale, split, scale)
+            for number, split in enumerate(splits)
+        }
+        assessments = run_resumable_tasks(spark, job.output, "folds", tasks)
+        about = {"recipe": locate(recipe_name).name, "scale": scale.name, "sampling": notes}
+        return _commit_report(
+            job, stats, assessments, [about | {"folds": describe_folds(labelled, folds)}]
+        )
 
 
 def _assess_part(

@@ -9,7 +9,6 @@ from rsa_spark.jobs.request import Request
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.required_inputs import RequiredInputs
 from rsa_spark.protein import Protein
-from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.java import FULL_JAVA
 from rsa_spark.spark.parts import assign_parts, lock_and_plan, run_parts
 from rsa_spark.spark.session import spark_session
@@ -25,17 +24,17 @@ def features(request: Request, recipe_name: str) -> str:
     recipe = load_recipe(recipe_name)
     scale = load_scale(recipe.scale)
     job = prepare_job("features", request, FEATURE_TABLE, recipe.identity(scale), recipe.encoders)
-    encoders, output = Encoders.fetch(recipe.encoders, request.weights), job.output
-    with spark_session("features", encoders.worker_bytes, FULL_JAVA) as spark:
+    with spark_session("features", job.encoders.worker_bytes, FULL_JAVA) as spark:
         proteins, requirements = read_for_recipes(
             spark, job.inputs, job.labels, [recipe], with_labels=False
         )
         required = requirements.recipes[0]
         stats = validate(proteins, job.inputs, request.max_rejects)
+        output = job.output
         with lock_and_plan(output, stats, shard_count(stats)) as plan:
             if todo := [n for n, name in enumerate(plan.names) if not output.staged(name).exists()]:
                 assigned = assign_parts(proteins, plan, todo)
-                residues = build_features(assigned, required, scale, encoders.send(spark))
+                residues = build_features(assigned, required, scale, job.encoders.send(spark))
                 stage_features(residues, plan, recipe.blocks, output)
             run_parts(proteins, plan, output, partial(_stage_proteins, required, output))
             staged = [*plan.names, *map(proteins_beside, plan.names)]

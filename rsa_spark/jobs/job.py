@@ -18,11 +18,13 @@ from rsa_spark.console import counted, duration
 from rsa_spark.datasets.text import tsv
 from rsa_spark.encoder.runtime import runtime_version
 from rsa_spark.encoder.spec import EncoderSpec
+from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.errors import UserError
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.ingest.listing import Inputs, list_inputs
 from rsa_spark.ingest.parsing import LabelOptions, LabelsWanted
 from rsa_spark.jobs.request import Request
+from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.validation import InputStats
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import Format, Json
@@ -42,13 +44,24 @@ class Job:
     inputs: Inputs
     labels: LabelOptions
     started: float
+    _encoder_specs: Sequence[EncoderSpec]
     _output: Output  # its identity lacks the inputs' hash
 
     @cached_property
     def output(self) -> Output:
-        """The output, with the run's whole identity. It waits until the inputs are hashed."""
+        """The output, with the run's whole identity. It is cheapest after `validate`."""
         identity = {**self._output.identity, "inputs": self.inputs.files.hashes.identity}
         return replace(self._output, identity=identity)
+
+    @cached_property
+    def encoders(self) -> Encoders:
+        """The language models that the job runs. They are downloaded when first asked for."""
+        return Encoders.fetch(self._encoder_specs, self.request.weights)
+
+    @property
+    def embeddings(self) -> EmbeddingStore | None:
+        """The store that --embeddings names."""
+        return EmbeddingStore(locate(self.request.embeddings)) if self.request.embeddings else None
 
 
 def prepare_job(
@@ -84,10 +97,11 @@ def prepare_job(
         folders=[*map(locate, request.read_folders), *(table.folder for table in inputs.tables)],
         files=map(locate, chain(request.read_files, *(a.paths for a in inputs.arguments))),
     )
-    job = Job(
-        request, inputs, LabelOptions(label_scale, request.in_complex, labels), started, output
-    )
-    if output.folder.exists() or next(output.folder.files(), None):  # a new one needs no hash yet
+    options = LabelOptions(label_scale, request.in_complex, labels)
+    job = Job(request, inputs, options, started, encoders, output)
+    if request.overwrite:  # then whose result is there makes no difference
+        output.check()
+    elif output.folder.exists() or next(output.folder.files(), None):
         job.output.check()
     log.info("Reading %s.", counted(sum(a.files for a in inputs.amounts.values()), "file"))
     return job

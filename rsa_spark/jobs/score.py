@@ -19,7 +19,6 @@ from rsa_spark.jobs.request import Request
 from rsa_spark.model.requirements import MICROSECONDS, ScoringRequirements
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import PROFILE, Protein
-from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.parts import lock_and_plan, run_parts
 from rsa_spark.spark.previous import Comparison
 from rsa_spark.spark.session import Shared, possible_slots, share, spark_session, task_slots
@@ -58,11 +57,10 @@ def score(request: Request, options: ScoreOptions) -> str:
     previous = _open_previous(options, locate(request.out))
     job = prepare_job("score", request, RSA_TABLE, _settings(scorer), scorer.encoders, "none")
     _refuse_ignored_profiles(options.model, job.inputs)
-    encoders = Encoders.fetch(scorer.encoders, request.weights)
-    requirements = ScoringRequirements([(m.name, m.required_inputs) for m in scorer.models])
+    requirements = ScoringRequirements(scorer.without_fits())
     record = {"model_fingerprint": scorer.models[0].fingerprint, "scale": scorer.scale.name}
 
-    with spark_session("score", encoders.worker_bytes) as spark:
+    with spark_session("score", job.encoders.worker_bytes) as spark:
         proteins = read_proteins(spark, job.inputs, job.labels, requirements)
         comparison = None
         if options.previous or options.previous_latest:
@@ -74,7 +72,7 @@ def score(request: Request, options: ScoreOptions) -> str:
         parts = options.partitions or _part_count(spark, stats, scorer)
         with lock_and_plan(job.output, stats, parts) as plan:
             task = partial(_score_part, share(spark, scorer), job.output)
-            results = run_parts(proteins, plan, job.output, task, encoders.send(spark))
+            results = run_parts(proteins, plan, job.output, task, job.encoders.send(spark))
             staged = stage_protein_lists(plan, results, job.output)
             if comparison:
                 staged.append(comparison.stage(job.output))

@@ -9,24 +9,19 @@ from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.formats.text import open_text
 from rsa_spark.jobs.job import commit, prepare_job
+from rsa_spark.jobs.learning import locked_training_set
 from rsa_spark.jobs.request import Request
 from rsa_spark.learners.network import require_torch
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.saving import model_files
 from rsa_spark.protein import digest
 from rsa_spark.spark.distributed_xgboost import xgboost_workers
-from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.java import FULL_JAVA
-from rsa_spark.spark.parts import lock_and_plan
 from rsa_spark.spark.runner import SparkRunner
 from rsa_spark.spark.session import spark_session
 from rsa_spark.spark.training_set import (
     NO_FAMILIES,
-    build_training_set,
-    read_for_recipes,
-    shard_count,
 )
-from rsa_spark.spark.validation import validate
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import MODEL
 from rsa_spark.training.splits import joined
@@ -52,30 +47,17 @@ def train(
         "validation": validation and digest(repr(sorted(held_out))),
     }
     job = prepare_job("train", request, MODEL, settings, recipe.encoders)
-    encoders = Encoders.fetch(recipe.encoders, request.weights)
     has_trees = any(stage.learner.kind == "trees" for stage in recipe.all_stages)
 
-    with spark_session("train", encoders.worker_bytes, FULL_JAVA) as spark:
-        runner = SparkRunner(
-            spark, job.output, xgboost_workers(spark, workers) if has_trees else None
-        )
-        proteins, requirements = read_for_recipes(spark, job.inputs, job.labels, [recipe])
-        stats = validate(proteins, job.inputs, request.max_rejects)
-        with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
-            training_set = build_training_set(
-                proteins,
-                plan,
-                requirements,
-                job.inputs,
-                job.output,
-                encoders.send(spark),
-                request.embeddings,
-            )
+    with spark_session("train", job.encoders.worker_bytes, FULL_JAVA) as spark:
+        workers = xgboost_workers(spark, workers) if has_trees else None
+        with locked_training_set(spark, job, [recipe]) as (training_set, stats):
+            runner = SparkRunner(spark, job.output, workers)
             trainer = Trainer(recipe, scale, _with_validation(training_set, held_out), runner)
             notes = _log_limits(trainer)
             model = trainer.model()
             check_beats_constant(model)
-            record = {"scale": scale.name, "workers": runner.workers, "sampling": notes}
+            record = {"scale": scale.name, "workers": workers, "sampling": notes}
             summary = commit(job, stats, files=model_files(model), record=record)
     accuracy = describe(model.summary["held_out"][recipe.stages[-1].name])
     caution = "" if any(p.family for p in training_set.proteins) else f"\n{NO_FAMILIES}"

@@ -20,19 +20,12 @@ from rsa_spark.evaluation.heat_map import heat_map
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.ingest.file_table import batched
 from rsa_spark.jobs.job import commit, prepare_job
+from rsa_spark.jobs.learning import locked_training_set
 from rsa_spark.jobs.request import Request
 from rsa_spark.learners.network import require_torch
 from rsa_spark.model.recipe import load_recipe
-from rsa_spark.spark.encoders import Encoders
-from rsa_spark.spark.parts import lock_and_plan
 from rsa_spark.spark.session import spark_session
 from rsa_spark.spark.tasks import run_resumable_tasks
-from rsa_spark.spark.training_set import (
-    build_training_set,
-    read_for_recipes,
-    shard_count,
-)
-from rsa_spark.spark.validation import validate
 from rsa_spark.storage.manifest import REPORT, Json
 from rsa_spark.training.grid import Point, grid_points, parse_axis, shared_fits
 
@@ -59,38 +52,28 @@ def tune(request: Request, recipe_name: str, options: TuneOptions) -> str:
     settings = {**recipe.identity(scales[0]), **asdict(options), "grid": list(axes.items())}
     specs = [spec for point in recipes for spec in point.encoders]
     job = prepare_job("tune", request, REPORT, settings, specs)
-    encoders = Encoders.fetch(specs, request.weights)
 
-    with spark_session("tune", encoders.worker_bytes) as spark:
-        proteins, requirements = read_for_recipes(spark, job.inputs, job.labels, recipes)
-        stats = validate(proteins, job.inputs, request.max_rejects)
-        with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
-            labelled = build_training_set(
-                proteins,
-                plan,
-                requirements,
-                job.inputs,
-                job.output,
-                encoders.send(spark),
-                request.embeddings,
-            )
-            splits = (
-                [single_split(labelled, fit_on)] if fit_on else outer_folds(labelled, options.folds)
-            )
-            tasks = {
-                f"points-{index}-fold-{number}": partial(try_points, group, scales[index], split)
-                for index, group in enumerate(groups)
-                for number, split in enumerate(splits)
-            }
-            results = _by_point(groups, run_resumable_tasks(spark, job.output, "fits", tasks))
-            best, best_metrics = min(results, key=lambda result: _loss(result[1], options.metric))
-            rows = [{**point.values, **metrics} for point, metrics in results]
-            record = {
-                "best": {**best.values, **best_metrics},
-                "fits": len(tasks),
-                "folds": describe_folds(labelled, len(splits)),
-            }
-            summary = commit(job, stats, files=_files(rows, best, options.metric), record=record)
+    with (
+        spark_session("tune", job.encoders.worker_bytes) as spark,
+        locked_training_set(spark, job, recipes) as (labelled, stats),
+    ):
+        splits = (
+            [single_split(labelled, fit_on)] if fit_on else outer_folds(labelled, options.folds)
+        )
+        tasks = {
+            f"points-{index}-fold-{number}": partial(try_points, group, scales[index], split)
+            for index, group in enumerate(groups)
+            for number, split in enumerate(splits)
+        }
+        results = _by_point(groups, run_resumable_tasks(spark, job.output, "fits", tasks))
+        best, best_metrics = min(results, key=lambda result: _loss(result[1], options.metric))
+        rows = [{**point.values, **metrics} for point, metrics in results]
+        record = {
+            "best": {**best.values, **best_metrics},
+            "fits": len(tasks),
+            "folds": describe_folds(labelled, len(splits)),
+        }
+        summary = commit(job, stats, files=_files(rows, best, options.metric), record=record)
     values = ", ".join(f"{key} = {value}" for key, value in best.values.items())
     return f"{summary}\nBest, in best.toml: {values}. {describe(best_metrics)}."
 

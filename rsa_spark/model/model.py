@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rsa_spark.features import Batch
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.model.calibration import Calibration, ExposureCalibration
 from rsa_spark.model.recipe import ERROR_STAGE, Agreement, Recipe
 from rsa_spark.model.required_inputs import RequiredInputs
-from rsa_spark.model.stage import FittedStage, join_stages, run_stages, split_by_protein
-from rsa_spark.protein import Array, Protein, digest
+from rsa_spark.model.stage import FittedStage, run_stages
+from rsa_spark.protein import Array, Protein, digest, joined_codes
 from rsa_spark.scales import Scale
 from rsa_spark.targets import TARGETS, Columns
 
@@ -43,17 +44,13 @@ class Model:
         """Return whether this exact sequence was among the training proteins."""
         return digest(sequence)[:HASH_DIGITS] in self.trained_on
 
-    def outputs(self, proteins: Sequence[Protein]) -> list[StageOutputs]:
-        """Return every stage's outputs for each protein, with RSA on the model's scale."""
-        return run_stages(
-            self.stages, [self.required_inputs.usable(protein) for protein in proteins]
-        )
+    def outputs(self, proteins: Sequence[Protein]) -> StageOutputs:
+        """Return every stage's outputs for the proteins end to end, RSA on the model's scale."""
+        return run_stages(self.stages, Batch([self.required_inputs.usable(p) for p in proteins]))
 
-    def predict(self, proteins: Sequence[Protein], scale: Scale) -> list[Columns]:
-        """Return each protein's columns of the RSA table, except those that need a threshold."""
-        joined = join_stages(self.outputs(proteins))
-        codes = np.concatenate([protein.codes for protein in proteins])
-        return split_by_protein(self.table_columns(joined, codes, scale), proteins)
+    def predict(self, proteins: Sequence[Protein], scale: Scale) -> Columns:
+        """Return the RSA table's columns for these proteins, except those that need a threshold."""
+        return self.table_columns(self.outputs(proteins), joined_codes(proteins), scale)
 
     def table_columns(self, outputs: StageOutputs, codes: Array, scale: Scale) -> Columns:
         """Turn the stages' outputs, for residues with these codes, into columns on `scale`."""

@@ -171,17 +171,22 @@ class Recipe(Settings):
         """The distinct blocks of all stages, except those that read another stage's output."""
         return protein_blocks(self.all_stages)
 
+    @cached_property
+    def esm_blocks(self) -> list[Esm]:
+        """The blocks that run a language model."""
+        return [block for block in self.blocks if isinstance(block, Esm)]
+
     @property
     def encoders(self) -> list[EncoderSpec]:
         """The ESM-2 encoders that its blocks need."""
-        return [block.spec for block in self.blocks if isinstance(block, Esm)]
+        return [block.spec for block in self.esm_blocks]
 
-    @property
+    @cached_property
     def tracks(self) -> list[str]:
         """The names of the input tracks that its blocks read."""
         return list(dict.fromkeys(block.track for block in self.blocks if block.track))
 
-    @property
+    @cached_property
     def required_tracks(self) -> list[str]:
         """The names of the tracks that a protein must have."""
         return [name for name in self.tracks if name not in self.optional]

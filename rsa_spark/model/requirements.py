@@ -8,6 +8,7 @@ import numpy as np
 from rsa_spark.defaults import DEFAULT_SCALE
 from rsa_spark.model.cost import scoring_seconds
 from rsa_spark.model.required_inputs import RequiredInputs
+from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import ASA, Protein
 from rsa_spark.scales import published_scale
 from rsa_spark.targets import TARGETS
@@ -44,25 +45,23 @@ class LabelRequirement(Requirements):
 
 @dataclass(frozen=True)
 class ScoringRequirements(Requirements):
-    """Accepts the proteins that one of these models can score. The first is preferred."""
+    """Accepts the proteins that one of a scorer's models can score."""
 
-    models: Sequence[tuple[str, RequiredInputs]]  # each one's name, and what it needs
+    scorer: Scorer
 
     def rejection_reason(self, protein: Protein) -> str | None:
-        reason = self._model_for(protein)[1].rejection_reason(protein)
+        reason = self.scorer.rejection_reason(protein)
         return reason and f"{reason} (--fallback names a model for such proteins)"
 
     def cost(self, protein: Protein) -> float:
-        return MICROSECONDS * scoring_seconds(self._model_for(protein)[1].recipe, len(protein))
+        return MICROSECONDS * scoring_seconds(self.scorer.model_for(protein).recipe, len(protein))
 
     def notes(self, protein: Protein) -> list[str]:
-        name, required = model = self._model_for(protein)
-        fallback = [] if model is self.models[0] else [f"scored by the fallback, {name}"]
-        return [*required.notes(protein), *fallback]
-
-    def _model_for(self, protein: Protein) -> tuple[str, RequiredInputs]:
-        *preferred, last = self.models
-        return next((model for model in preferred if not model[1].rejection_reason(protein)), last)
+        model = self.scorer.model_for(protein)
+        fallback = (
+            [] if model is self.scorer.models[0] else [f"scored by the fallback, {model.name}"]
+        )
+        return [*model.required_inputs.notes(protein), *fallback]
 
 
 @dataclass(frozen=True)

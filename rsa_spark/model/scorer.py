@@ -1,10 +1,9 @@
 """Proteins in, rows of the RSA table out. The score job and the Python functions share this."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 
 from rsa_spark.datasets.residues import batches
@@ -16,8 +15,8 @@ from rsa_spark.errors import UserError
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.model.model import Model
 from rsa_spark.model.saving import load_model
-from rsa_spark.model.stage import join_proteins, split_by_protein
-from rsa_spark.protein import Protein, digest
+from rsa_spark.model.stage import split_by_protein
+from rsa_spark.protein import Protein, digest, joined_codes
 from rsa_spark.scales import Scale, check_threshold
 from rsa_spark.targets import Columns
 
@@ -49,6 +48,11 @@ class Scorer:
             )
         return scorer
 
+    def without_fits(self) -> "Scorer":
+        """Return a small copy, which can tell which model takes a protein but cannot predict."""
+        empty = (replace(m, stages=(), trained_on=frozenset()) for m in self.models)
+        return replace(self, models=tuple(empty))
+
     def with_weights(self, folder: str | None) -> "Scorer":
         """Load its encoders in this process, from a folder of weights or else from the hub."""
         for spec in self.encoders:
@@ -62,10 +66,10 @@ class Scorer:
 
     def model_for(self, protein: Protein) -> Model:
         """Return the first model that can score the protein, or else the last."""
-        return next(
-            (m for m in self.models if not m.required_inputs.rejection_reason(protein)),
-            self.models[-1],
-        )
+        for model in self.models[:-1]:
+            if not model.required_inputs.rejection_reason(protein):
+                return model
+        return self.models[-1]
 
     def rejection_reason(self, protein: Protein) -> str | None:
         """Return why no model can score the protein, or None if one can."""
@@ -74,8 +78,8 @@ class Scorer:
     def key(self, protein: Protein) -> str:
         """Return a hash of everything that decides a protein's values, which excludes its id."""
         model = self.model_for(protein)
-        read = protein.without(protein.tracks.keys() - set(model.recipe.tracks))
-        runtime = f" {runtime_version()}" if model.recipe.encoders else ""
+        read = protein.without(protein.tracks.keys() - model.recipe.tracks)
+        runtime = f" {runtime_version()}" if model.recipe.esm_blocks else ""
         return digest(f"{read.input_hash()} {model.fingerprint} {self._scale_key}{runtime}")
 
     def score(self, proteins: Sequence[Protein]) -> list[Scored]:
@@ -94,24 +98,22 @@ class Scorer:
 
     def _values(self, model: Model, proteins: Mapping[str, Protein]) -> dict[str, Columns]:
         """Return the columns of each of these proteins, by its key."""
-        if not proteins:
-            return {}
-        values = {key: p.stored[key] for key, p in proteins.items() if key in p.stored}
-        todo = {key: protein for key, protein in proteins.items() if key not in values}
-        predicted = (
-            columns
-            for batch in batches(todo.values(), BATCH_RESIDUES)
-            for columns in model.predict(batch, self.scale)
-        )
-        values.update(zip(todo, predicted, strict=True))
-        ordered = [proteins[key] for key in values]
-        needed = join_proteins([{n: v[n] for n in ("asa", "confidence")} for v in values.values()])
-        codes = np.concatenate([protein.codes for protein in ordered])
-        exposure = {"p_exposed": model.p_exposed(needed, codes, self.scale, self.threshold)}
-        return {
-            key: values[key] | added
-            for key, added in zip(values, split_by_protein(exposure, ordered), strict=True)
-        }
+        copied = [key for key, protein in proteins.items() if key in protein.stored]
+        # In order of length, because neighbours of one length are predicted together.
+        todo = [key for key, protein in proteins.items() if key not in protein.stored]
+        todo.sort(key=lambda key: len(proteins[key]))
+        values: list[Columns] = []
+        for batch in batches([proteins[key] for key in todo], BATCH_RESIDUES):
+            columns = model.predict(batch, self.scale)
+            values += split_by_protein(columns | self._exposure(model, batch, columns), batch)
+        for key in copied:  # whose threshold may have been another
+            columns = proteins[key].stored[key]
+            values.append(columns | self._exposure(model, [proteins[key]], columns))
+        return dict(zip([*todo, *copied], values, strict=True))
+
+    def _exposure(self, model: Model, proteins: Sequence[Protein], columns: Columns) -> Columns:
+        codes = joined_codes(proteins)
+        return {"p_exposed": model.p_exposed(columns, codes, self.scale, self.threshold)}
 
     @cached_property
     def _scale_key(self) -> str:

@@ -1,5 +1,6 @@
 """A fitted stage, and the matrix that it reads."""
 
+import math
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,29 +8,30 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rsa_spark.features import block_columns, with_columns
+from rsa_spark.features import Batch
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.learners.learner import PredictOutputs
-from rsa_spark.model.recipe import Stage, protein_blocks
-from rsa_spark.protein import Array, Protein
+from rsa_spark.model.recipe import Stage
+from rsa_spark.protein import Array
 
 Outputs = dict[str, Array]  # one stage's (residues, columns) predictions, by target
 _PIECE_RESIDUES = 1024  # of a long protein, to predict at a time
 
 
-def design_matrix(proteins: Sequence[Sequence[Array]], order: Literal["C", "F"] = "C") -> Array:
-    """Return the (residues, k + 1) float32 matrix of these proteins' feature blocks.
+def design_matrix(groups: Sequence[Sequence[Array]], order: Literal["C", "F"] = "C") -> Array:
+    """Return the (residues, k + 1) float32 matrix of each protein's, or each stack's, blocks.
 
     The last column is an in-complex flag, and is 0 here. Training sets it to 1 for chains that were
     measured in a complex, so the learner can tell burial by a partner from burial within the chain.
     """
-    rows = sum(len(blocks[0]) for blocks in proteins)
-    matrix = np.empty((rows, sum(block.shape[1] for block in proteins[0]) + 1), np.float32, order)
+    shapes = [blocks[0].shape[:-1] for blocks in groups]
+    width = sum(block.shape[-1] for block in groups[0])
+    matrix = np.empty((sum(map(math.prod, shapes)), width + 1), np.float32, order)
     matrix[:, -1] = 0
     top = 0
-    for blocks in proteins:
-        bottom = top + len(blocks[0])
-        np.concatenate(blocks, axis=1, out=matrix[top:bottom, :-1])
+    for blocks, shape in zip(groups, shapes, strict=True):
+        bottom = top + math.prod(shape)
+        np.concatenate(blocks, axis=-1, out=matrix[top:bottom, :-1].reshape(*shape, width))
         top = bottom
     return matrix
 
@@ -68,25 +70,20 @@ class FittedStage:
     stage: Stage
     fits: tuple[FoldModel, ...]
 
-    def predict(
-        self, proteins: Sequence[Protein], earlier: Sequence[StageOutputs]
-    ) -> list[Outputs]:
-        """Return each protein's outputs, given those of the earlier stages."""
+    def predict(self, batch: Batch, earlier: StageOutputs) -> Outputs:
+        """Return the outputs for a batch's residues, given those of the earlier stages."""
         stage = self.stage
-        columns = [
-            block_columns(stage.features, protein, outputs)
-            for protein, outputs in zip(proteins, earlier, strict=True)
-        ]
+        stacks = batch.columns(stage.features, earlier)
         if stage.learner.row_exact:
-            joined = self._mean(design_matrix(columns, "F"))
+            outputs = self._mean(design_matrix(stacks, "F"))
         else:
-            joined = join_proteins([self._in_pieces(blocks) for blocks in columns])
+            proteins = (blocks for stack in stacks for blocks in zip(*stack, strict=True))
+            outputs = join_proteins([self._in_pieces(blocks) for blocks in proteins])
         if stage.corrects:
-            joined["rsa"] += np.concatenate([outputs[stage.corrects]["rsa"] for outputs in earlier])
-        bounded: Outputs = {t.name: np.clip(joined[t.name], *t.bounds) for t in stage.targets}
-        return split_by_protein(bounded, proteins)
+            outputs["rsa"] += earlier[stage.corrects]["rsa"]
+        return {t.name: np.clip(outputs[t.name], *t.bounds) for t in stage.targets}
 
-    def _in_pieces(self, blocks: list[Array]) -> Outputs:
+    def _in_pieces(self, blocks: Sequence[Array]) -> Outputs:
         """Predict one protein, with no more than a piece's features in memory."""
         reach, pieces = self.stage.learner.reach, []
         for start in range(0, len(blocks[0]), _PIECE_RESIDUES):
@@ -112,15 +109,12 @@ class FittedStage:
         return {"stage": self.stage, "fits": self.fits}
 
 
-def run_stages(stages: Sequence[FittedStage], proteins: Sequence[Protein]) -> list[StageOutputs]:
-    """Return the outputs of every stage, for each protein."""
-    blocks = protein_blocks(fitted.stage for fitted in stages)
-    prepared = [with_columns(protein, blocks) for protein in proteins]
-    outputs: list[dict[str, Outputs]] = [{} for _ in proteins]
+def run_stages(stages: Sequence[FittedStage], batch: Batch) -> dict[str, Outputs]:
+    """Return the outputs of every stage, for a batch's residues."""
+    outputs: dict[str, Outputs] = {}
     for fitted in stages:
-        for so_far, predicted in zip(outputs, fitted.predict(prepared, outputs), strict=True):
-            so_far[fitted.stage.name] = predicted
-    return list(outputs)
+        outputs[fitted.stage.name] = fitted.predict(batch, outputs)
+    return outputs
 
 
 def join_stages(outputs: Sequence[StageOutputs]) -> dict[str, Outputs]:

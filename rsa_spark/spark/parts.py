@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
@@ -15,10 +15,10 @@ from pyspark.sql import functions as sql
 from rsa_spark.protein import Protein, digest
 from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.progress import progress
-from rsa_spark.spark.rows import Row, map_rows, repartition_exactly
+from rsa_spark.spark.rows import Row, look_up, map_rows, repartition_exactly
 from rsa_spark.spark.schemas import protein_from
 from rsa_spark.spark.session import executor_errors_raised
-from rsa_spark.spark.validation import InputStats, accepted
+from rsa_spark.spark.validation import BUCKETS, InputStats, accepted
 from rsa_spark.storage import Location
 from rsa_spark.storage.output import Output
 
@@ -59,15 +59,17 @@ def lock_and_plan(output: Output, stats: InputStats, parts: int) -> Iterator[Pla
 
 def assign_parts(proteins: DataFrame, plan: Plan, parts: Collection[int]) -> DataFrame:
     """Return the proteins of these parts, with a column `part` and a partition for each."""
-    partition_of = {part: number for number, part in enumerate(parts)}
-    places = [
-        (b, part, partition_of[part]) for b, part in plan.part_of.items() if part in partition_of
-    ]
-    table = proteins.sparkSession.createDataFrame(
-        pd.DataFrame(places), "bucket long, part long, partition long"
+    # One past the last part stands for those that are not wanted.
+    part_of, wanted = np.full(BUCKETS, len(plan.names)), set(parts)
+    for bucket, part in plan.part_of.items():
+        if part in wanted:
+            part_of[bucket] = part
+    assigned = accepted(proteins).withColumn("part", look_up(part_of, sql.col("bucket")))
+    partition_of = np.searchsorted(sorted(wanted), range(len(plan.names)))
+    partition = look_up(partition_of, sql.col("part"))
+    return repartition_exactly(
+        assigned.where(sql.col("part") < len(plan.names)), partition, len(parts)
     )
-    assigned = accepted(proteins).join(sql.broadcast(table), "bucket")
-    return repartition_exactly(assigned, sql.col("partition"), len(parts))
 
 
 def proteins_by_part(rows: Iterable[Row]) -> Iterator[tuple[int, list[Protein]]]:

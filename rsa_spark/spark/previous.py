@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -15,9 +14,9 @@ from rsa_spark.datasets.rsa_reader import RsaTable, read_earlier_values
 from rsa_spark.datasets.text import tsv
 from rsa_spark.errors import UserError
 from rsa_spark.model.scorer import Scorer
-from rsa_spark.spark.rows import Row, create_frame, map_rows
+from rsa_spark.rejects import pooled
+from rsa_spark.spark.rows import Row, create_frame, map_rows, on_disk
 from rsa_spark.spark.schemas import PREVIOUS, PROTEINS, protein_from
-from rsa_spark.spark.session import share
 from rsa_spark.spark.validation import InputStats, accepted
 from rsa_spark.storage.manifest import Json
 from rsa_spark.storage.output import Output
@@ -64,14 +63,11 @@ class Comparison:
 
     def check(self, stats: InputStats, max_removed: float) -> None:
         """Raise a UserError if a proteome has lost too many. Say so if nothing can be copied."""
-        before, removed = Counter[str](), Counter[str]()
-        for proteome, counts in self.counts.items():
-            size = counts.total() - counts["added"]
-            pool = proteome if size > 1 else ""  # files of one protein each are judged together
-            before[pool] += size
-            removed[pool] += counts["removed"]
+        sizes = {name: counts.total() - counts["added"] for name, counts in self.counts.items()}
+        before = pooled(sizes, sizes)
+        removed = pooled({name: counts["removed"] for name, counts in self.counts.items()}, sizes)
         if self.table and (lost := [p for p in before if removed[p] > max_removed * before[p]]):
-            lines = (f"\n  {p or 'the input'}: {removed[p]:,} of {before[p]:,}" for p in lost[:10])
+            lines = (f"\n  {p}: {removed[p]:,} of {before[p]:,}" for p in lost[:10])
             raise UserError(
                 f"Proteins of {self.table.folder} are missing from the input, or rejected:"
                 f"{''.join(lines)}\nCheck the input. If the loss is meant, raise --max-removed."
@@ -137,15 +133,15 @@ def _read_previous(spark: SparkSession, table: RsaTable | None) -> DataFrame:
                 yield {**names, "previous_values": columns}
 
     frame = map_rows(spark.range(len(parts), numPartitions=len(parts)), read, PREVIOUS)
-    return frame.persist(StorageLevel.DISK_ONLY)
+    return on_disk(frame)
 
 
 def _with_previous_values(proteins: DataFrame, previous: DataFrame, scorer: Scorer) -> DataFrame:
-    shared = share(proteins.sparkSession, scorer)
+    keys = scorer.without_fits()
 
     def with_keys(rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
-            yield row if row["problem"] else {**row, "key": shared.value.key(protein_from(row))}
+            yield row if row["problem"] else {**row, "key": keys.key(protein_from(row))}
 
     keyed = map_rows(proteins, with_keys, PROTEINS.append(pa.field("key", pa.string())))
     values = previous.select("key", "previous_values").dropDuplicates(["key"])
@@ -153,7 +149,7 @@ def _with_previous_values(proteins: DataFrame, previous: DataFrame, scorer: Scor
     cost = sql.when(is_copied, sql.col("length") + 1).otherwise(sql.col("cost"))
     notes = sql.when(is_copied, sql.array_append("notes", COPIED)).otherwise(sql.col("notes"))
     joined = keyed.join(values, "key", "left").withColumns({"cost": cost, "notes": notes})
-    return joined.persist(StorageLevel.DISK_ONLY)
+    return on_disk(joined)
 
 
 def _changes(previous: DataFrame, proteins: DataFrame, compare_tracks: bool) -> DataFrame:

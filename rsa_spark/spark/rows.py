@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from rsa_spark.errors import disk_errors_explained
 from rsa_spark.ingest.file_table import batched
+from rsa_spark.protein import Array
 
 Row = dict[str, Any]  # a list of numbers is a NumPy array, and a missing key is null
 
@@ -64,6 +66,19 @@ def null_columns(frame: DataFrame, schema: pa.Schema) -> DataFrame:
     )
 
 
+def on_disk(frame: DataFrame) -> DataFrame:
+    """Keep a frame once it is computed. In memory it would make Java's heap grow with the input."""
+    return frame.persist(StorageLevel.DISK_ONLY)
+
+
+def look_up(table: Array, index: Column) -> Column:
+    """Return `table[index]` for a table of natural numbers, which is sent with the query."""
+    # As bytes, because a literal array takes a call to Java for each element.
+    digits = len(str(table.max()))
+    text = sql.lit(bytearray(np.char.zfill(table.astype(f"S{digits}"), digits)))
+    return text.substr(digits * index.cast("int") + 1, sql.lit(digits)).cast("string").cast("int")
+
+
 def rows_of(batch: pa.RecordBatch) -> list[Row]:
     """Return a batch's rows."""
     return _zipped(batch.schema.names, batch.columns)
@@ -79,8 +94,7 @@ def repartition_exactly(frame: DataFrame, partition: Column, count: int) -> Data
         return frame.repartition(1)
     candidates = np.arange(64 + 32 * count, dtype=np.int32)
     _, firsts = np.unique(_spark_hash(candidates) % count, return_index=True)
-    keys = sql.split(sql.lit(",".join(map(str, firsts))), ",")  # one call to Java, however many
-    return frame.repartition(count, sql.element_at(keys, partition.cast("int") + 1).cast("int"))
+    return frame.repartition(count, look_up(firsts, partition))
 
 
 def _spark_hash(numbers: Any) -> Any:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from rsa_spark.formats.parsed_file import ParsedFile
 from rsa_spark.ingest.assembly import FileMatch
 from rsa_spark.ingest.file_table import FILE
-from rsa_spark.ingest.source import Outcome, Skipped, Source
+from rsa_spark.ingest.source import HashedFiles, Outcome, Skipped, Source
 from rsa_spark.protein import Protein, Reject, Track
 from rsa_spark.spark.rows import Row
 
@@ -27,6 +27,7 @@ _PROTEIN_TEXTS = ("proteome", "source", "sequence", "header", "family", "context
 
 # What became of a record or a file, if it is no protein. A fatal one stops the job.
 REJECTED, SKIPPED, EMPTY, FATAL = "rejected", "skipped", "empty", "fatal"
+HASHED = "hashed"  # the row holds only `file_hashes`
 
 # What a file says about one protein.
 PARSED_FILE = pa.struct(
@@ -55,11 +56,12 @@ PROTEIN = pa.struct(
         ("tracks", _TRACKS),
         *_fields(_TEXT, "problem", "reject_reason"),
         ("file_parts", pa.int64()),
+        ("file_hashes", pa.binary()),
     ]
 )
 
-# Files to read for their sequences. Several tasks may each read a span of one file.
-SEQUENCE_FILES = pa.schema([("file", FILE), *_fields(pa.int64(), "start", "end", "number")])
+# Files that are read before matching. Several tasks may each read a span of one FASTA file.
+FILE_SPANS = pa.schema([("file", FILE), *_fields(pa.int64(), "start", "end", "number")])
 # Tools' files, which are matched before they are read.
 TOOL_FILES = pa.schema([("file", FILE), ("keys", _TEXTS), ("file_id", _TEXT)])
 # Proteins and files while they are matched. Each row is a `protein`, a `file` or a `parsed` file.
@@ -69,7 +71,6 @@ MATCHING = pa.schema(
         ("keys", _TEXTS),  # its lookup keys
         ("file_id", _TEXT),
         *_fields(_TEXT, "proteome", "protein_id"),  # of the protein, or of the one that it matched
-        ("rank", pa.int32()),  # how closely a file matched
         ("group", _TEXT),  # rows with the same one are assembled together
     ]
 )
@@ -118,6 +119,8 @@ def protein_row(outcome: Outcome) -> Row:
     if isinstance(outcome, Protein):
         texts = {name: getattr(outcome, name) for name in _PROTEIN_TEXTS}
         return {"protein_id": outcome.id, **texts, "tracks": _track_rows(outcome.tracks_and_labels)}
+    if isinstance(outcome, HashedFiles):
+        return {"problem": HASHED, "file_hashes": outcome.entries}
     row = {"source": outcome.source, "reject_reason": outcome.reason}
     if isinstance(outcome, Reject):
         return {**row, "problem": REJECTED, "protein_id": outcome.id, "proteome": outcome.proteome}
@@ -130,6 +133,8 @@ def outcome_from(row: Row) -> Outcome:
     problem = row["problem"]
     if problem is None:
         return protein_from(row)
+    if problem == HASHED:
+        return HashedFiles(row["file_hashes"])
     if problem == REJECTED:
         return Reject(row["protein_id"], row["source"], row["reject_reason"], row["proteome"])
     reason, parts = row["reject_reason"], row["file_parts"]

@@ -37,6 +37,7 @@ _SQL = {
     _BATCH_SETTING: str(BATCH_ROWS),
     # Under any other limit, Spark 4 measures every nested column again after each row.
     "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    "spark.sql.inMemoryColumnarStorage.batchSize": str(BATCH_ROWS),  # each reserves for that many
     # A larger list of files is kept out of the query plan, which Spark copies at every step.
     "spark.sql.execution.arrow.localRelationThreshold": "200k",
 }

@@ -7,7 +7,6 @@ from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -22,10 +21,10 @@ from rsa_spark.model.requirements import RecipeRequirements, Requirements
 from rsa_spark.protein import Protein
 from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.parts import Plan, run_parts
-from rsa_spark.spark.rows import Row, map_rows
+from rsa_spark.spark.rows import Row, map_rows, on_disk
 from rsa_spark.spark.schemas import PROTEINS, outcome_from
 from rsa_spark.spark.validation import InputStats, checked_rows, read_proteins
-from rsa_spark.storage import Location, locate
+from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import proteins_beside
 from rsa_spark.storage.output import Output
 from rsa_spark.targets import TARGETS
@@ -75,9 +74,10 @@ def read_for_recipes(
     counts = tracks.groupBy("name", "source").count().collect()
     sources = {row[0]: row[1] for row in sorted(counts, key=lambda row: (row[2], row))}
     requirements = RecipeRequirements([RequiredInputs(r, sources) for r in recipes], with_labels)
-    return map_rows(
+    checked = map_rows(
         proteins, lambda rows: checked_rows(map(outcome_from, rows), requirements), PROTEINS
-    ).persist(StorageLevel.DISK_ONLY), requirements
+    )
+    return on_disk(checked), requirements
 
 
 def build_training_set(
@@ -87,10 +87,9 @@ def build_training_set(
     inputs: Inputs,
     output: Output,
     encoders: Encoders,
-    embeddings: str | None,
+    store: EmbeddingStore,
 ) -> TrainingSet:
     """Store the proteins in shards, embed them, and return the index that training works from."""
-    store = EmbeddingStore(locate(embeddings) if embeddings else output.work / "embeddings")
     recipes = [required.recipe for required in requirements.recipes]
     blocks = list({block.key: block for recipe in recipes for block in recipe.blocks}.values())
     shards = _feature_table_shards(inputs, blocks)

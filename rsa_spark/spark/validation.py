@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
@@ -17,12 +16,12 @@ from rsa_spark.errors import UserError
 from rsa_spark.ingest.accounting import check_arguments_used
 from rsa_spark.ingest.listing import Inputs
 from rsa_spark.ingest.parsing import LabelOptions
-from rsa_spark.ingest.source import Outcome, Skipped
+from rsa_spark.ingest.source import HashedFiles, Outcome, Skipped
 from rsa_spark.model.requirements import Requirements
 from rsa_spark.protein import ASA, Protein, Reject
 from rsa_spark.rejects import check_rejects
 from rsa_spark.spark.reading import assemble_groups, match_inputs
-from rsa_spark.spark.rows import Row, map_rows
+from rsa_spark.spark.rows import Row, map_rows, on_disk
 from rsa_spark.spark.schemas import PROTEINS, outcome_from, protein_row
 
 log = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ def read_proteins(
         lambda rows: checked_rows(assemble_groups(rows, options), requirements),
         PROTEINS,
     )
-    return proteins.persist(StorageLevel.DISK_ONLY)
+    return on_disk(proteins)
 
 
 def checked_rows(outcomes: Iterable[Outcome], requirements: Requirements) -> Iterator[Row]:
@@ -94,6 +93,8 @@ def validate(proteins: DataFrame, inputs: Inputs, max_rejects: float) -> InputSt
     """Count the proteins and log their notes. Raise a UserError if the input is wrong."""
     problems = proteins.where(sql.col("problem").isNotNull())
     outcomes = [outcome_from(row.asDict()) for row in problems.collect()]
+    for hashed in (outcome for outcome in outcomes if isinstance(outcome, HashedFiles)):
+        inputs.files.take_hashes(hashed.entries)
     skipped = {outcome for outcome in outcomes if isinstance(outcome, Skipped)}
     if fatal := [item.reason for item in skipped if item.is_fatal]:
         raise UserError(min(fatal))

@@ -7,7 +7,6 @@ from itertools import chain, groupby
 
 import pandas as pd
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -27,7 +26,7 @@ from rsa_spark.scales import Scale
 from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.parts import FINISHED_PARTS, Plan, proteins_by_part
 from rsa_spark.spark.progress import progress
-from rsa_spark.spark.rows import Row, map_rows, rows_of
+from rsa_spark.spark.rows import Row, map_rows, on_disk, rows_of
 from rsa_spark.spark.schemas import PROTEINS, protein_row
 from rsa_spark.spark.session import residue_batches
 from rsa_spark.spark.validation import statistics_row
@@ -83,9 +82,9 @@ def draft_protein_table(
 
     is_part = sql.col("problem").eqNullSafe(_PART)
     with progress(frame.sparkSession, "proteins", 0, None) as counter:
-        drafted = map_rows(frame, draft, _DRAFT).persist(StorageLevel.DISK_ONLY)
+        drafted = on_disk(map_rows(frame, draft, _DRAFT))
         # Kept apart, so that each count of the proteins need not read past the parts.
-        proteins = drafted.where(~is_part).select(PROTEINS.names).persist(StorageLevel.DISK_ONLY)
+        proteins = on_disk(drafted.where(~is_part).select(PROTEINS.names))
         proteins.count()
     name = sql.format_string("part-%05d-%s.parquet", sql.spark_partition_id(), "part_name")
     parts = drafted.where(is_part).select(name.alias("name"), sql.col("part_data").alias("data"))

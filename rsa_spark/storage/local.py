@@ -15,6 +15,7 @@ from typing import IO
 
 from rsa_spark.storage.location import File, Location, NotAFile
 
+SHA256_PREFIX = "sha256:"  # of a content id
 _BLOCK = 2**20
 _NOTHING_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
@@ -68,7 +69,12 @@ class LocalLocation(Location):
         with file.unchanged(), open(self.path, "rb", buffering=0) as stream:
             while block := stream.read(min(file.size, _BLOCK) + 1):
                 hashed.update(block)
-        return f"sha256:{hashed.hexdigest()}"
+        return SHA256_PREFIX + hashed.hexdigest()
+
+    def prefetch(self) -> None:
+        """Ask Linux to fetch the file from the disk in the background. Other systems cannot."""
+        with suppress(OSError, AttributeError), open(self.path, "rb", buffering=0) as stream:
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
 
     def open(self) -> IO[bytes]:
         """Open the file for reading."""

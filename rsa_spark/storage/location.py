@@ -76,6 +76,9 @@ class Location(ABC):
         """Yield every file below this folder."""
         return (entry for entry in self.entries() if isinstance(entry, File))
 
+    def prefetch(self) -> None:  # noqa: B027
+        """Say that this file will soon be read. Only a disk makes use of it."""
+
     def resolved(self) -> "Location":
         """Return the same place with every link followed, so that two names can be compared."""
         return self

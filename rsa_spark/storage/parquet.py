@@ -1,5 +1,6 @@
 """Parquet parts, read with their page checksums verified. Parts that have none open too."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -31,6 +32,14 @@ def reporting_damage(part: File) -> Iterator[None]:
             f"{part.location} is damaged ({cause}). "
             "Run the command that wrote it again, with --overwrite."
         ) from None
+
+
+@contextmanager
+def open_part(part: File) -> Iterator[pq.ParquetFile]:
+    """Download a table's file and yield its reader. Damage in this block is a DamagedError."""
+    data = part.read()
+    with reporting_damage(part):
+        yield open_parquet(io.BytesIO(data))
 
 
 def is_intact(part: File) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rsa_spark.features import block_columns
+from rsa_spark.features import Batch, block_columns
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.learners.learner import LabelledChain
 from rsa_spark.model.recipe import Recipe, Stage
@@ -15,6 +15,7 @@ from rsa_spark.model.stage import (
     Outputs,
     design_matrix,
     join_proteins,
+    join_stages,
     select,
 )
 from rsa_spark.protein import Array, Key, Protein, stable_random
@@ -84,9 +85,10 @@ class StageRows:
     def predict(self, fits: tuple[FoldModel, ...]) -> Outputs:
         """Return the stage's outputs, with the training set's proteins end to end."""
         fitted = FittedStage(self.stage, fits)
-        predicted: list[Outputs] = []
+        predicted = []
         for proteins in self.training_set.batches(self.stage.features):
-            predicted += fitted.predict(proteins, [self.earlier[p.key] for p in proteins])
+            earlier = join_stages([self.earlier[protein.key] for protein in proteins])
+            predicted.append(fitted.predict(Batch(proteins), earlier))
         return join_proteins(predicted)
 
     def _labels(self, protein: Protein) -> dict[str, Array]:

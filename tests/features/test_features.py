@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsa_spark.features import block_columns
+from rsa_spark.features import Batch, block_columns
 from rsa_spark.features.amino_acids import PROPERTIES
 from rsa_spark.features.environment import Environment
 from rsa_spark.features.patterns import Exposure, Patterns
-from rsa_spark.features.sequence import LocalComposition
+from rsa_spark.features.sequence import LocalComposition, Neighbourhood
 from rsa_spark.features.surroundings import KERNELS, surroundings
 from rsa_spark.features.window import smooth, window, window_names
 from rsa_spark.model.recipe import load_recipe, recipe_names
@@ -47,6 +47,16 @@ def test_every_block_gives_a_finite_named_column_at_any_length(length):
         assert columns.shape == (length, len(block.column_names))
         assert columns.dtype == np.float32
         assert np.isfinite(columns).all()
+
+
+@given(st.integers(1, 70), st.sampled_from([f"{AMINO_ACIDS}X", "DKG"]), st.data())
+def test_proteins_of_one_length_get_the_columns_that_each_gets_alone(length, letters, data):
+    sequences = st.lists(st.text(letters, min_size=length, max_size=length), min_size=2, max_size=4)
+    made = [Protein("a", sequence) for sequence in data.draw(sequences)]
+    blocks = [*BLOCKS.values(), Neighbourhood(block="neighbourhood", rounding_errors=True)]
+    (stack,) = Batch(made).columns(blocks, {})
+    for block, columns in zip(blocks, stack, strict=True):
+        np.testing.assert_array_equal(columns, [block.columns(protein) for protein in made])
 
 
 def test_relative_blocks_do_not_see_the_scale_of_a_profile():

@@ -2,6 +2,7 @@ import hashlib
 import os
 import shutil
 
+from rsa_spark.ingest.file_table import hashing_source_from
 from rsa_spark.ingest.listing import list_inputs
 from rsa_spark.storage import locate
 
@@ -52,3 +53,16 @@ def test_thousands_of_files_have_the_identity_that_release_0_1_0_gave_them(tmp_p
     for number in range(2100):
         (tmp_path / f"{number}.pssm").write_text(str(number))
     assert list_inputs([str(tmp_path)]).files.hashes.identity == "0ecd7e2bad24b04276205124683b3bf7"
+
+
+def test_files_that_tasks_have_hashed_give_the_same_identity_and_are_not_read_again(tmp_path):
+    for name in ("a.pssm", "b.pssm", "c.fasta"):
+        (tmp_path / name).write_text(name)
+    expected = list_inputs([str(tmp_path)]).files.hashes
+    files, hashes = list_inputs([str(tmp_path)]).files, bytearray()
+    for row in next(files.batches(["pssm"])).to_pylist():
+        file = hashing_source_from(row, hashes).file
+        assert file.read() == file.location.name.encode()
+        file.location.delete()
+    files.take_hashes(bytes(hashes))
+    assert files.hashes == expected

@@ -12,7 +12,6 @@ from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.formats.text import read_text
 from rsa_spark.ingest.kinds import READERS
 from rsa_spark.model.saving import load_model
-from rsa_spark.model.stage import join_proteins
 from rsa_spark.protein import Protein
 from rsa_spark.storage import locate
 from rsa_spark.structure.placement import place
@@ -71,7 +70,7 @@ def test_alignments_and_hmms_serve_at_least_as_well_as_pssms(job, data, tmp_path
             replace(p, tracks=place(READERS[kind](text)[0], p.sequence))
             for p, text in zip(proteins, texts, strict=True)
         ]
-        rsa, seen = join_proteins(model.predict(given, model.scale))["rsa"], np.isfinite(observed)
+        rsa, seen = model.predict(given, model.scale)["rsa"], np.isfinite(observed)
         return accuracy(observed[seen], rsa[seen])["pcc"]
 
     found = {kind: pcc(kind) for kind in ("pssm", "a3m", "hhm")}

@@ -18,6 +18,7 @@ from rsa_spark.datasets.rsa_reader import read_earlier_values
 from rsa_spark.evaluation.assessment import assess
 from rsa_spark.evaluation.metrics import measure
 from rsa_spark.evaluation.report import render_report
+from rsa_spark.features import Batch
 from rsa_spark.model.recipe import parse_recipe
 from rsa_spark.model.saving import load_model, model_files
 from rsa_spark.model.scorer import Scorer
@@ -133,15 +134,17 @@ def test_stored_values_serve_for_another_threshold_and_two_models_share_a_part(s
     before, after = (Scorer.load([str(saved)], "ahmad", threshold) for threshold in (0.25, 0.5))
     fast = Scorer.load(["fast"], "ahmad", 0.5)
     made = [Protein("gap", "MKXXV" + NEW[0].sequence), NEW[1]]
-    write_part(before.score(made) + fast.score(made), 0.25, "ahmad", locate(tmp_path / "part"))
+    both = before.score(made) + fast.score(made)
+    write_part(both, rsa_rows(both, 0.25), "ahmad", locate(tmp_path / "part"))
     earlier = read_earlier_values(locate(tmp_path / "part").stat())
     stored = {protein["key"]: values for protein, values in earlier}
     for scorer in (after, fast):
         again = [replace(p, stored={scorer.key(p): stored[scorer.key(p)]}) for p in made]
-        without_stages = replace(scorer, models=(replace(scorer.models[0], stages=()),))
-        reused, fresh = without_stages.score(again), scorer.score(made)
+        reused, fresh = scorer.without_fits().score(again), scorer.score(made)
         pd.testing.assert_frame_equal(*(rsa_rows(s, 0.5).to_pandas() for s in (reused, fresh)))
-        summaries = [describe_proteins(s, 0.5, "part").to_pylist() for s in (reused, fresh)]
+        summaries = [
+            describe_proteins(s, rsa_rows(s, 0.5), "part").to_pylist() for s in (reused, fresh)
+        ]
         assert summaries[0] == summaries[1]
 
 
@@ -165,7 +168,7 @@ def test_a_long_protein_is_predicted_in_pieces_with_no_seam(model):
     network, long = model.stages[0], Protein("long", making.sequence(2500))
     blocks = [block.columns(long) for block in network.stage.features]
     predict = network.stage.learner.load_outputs(network.fits[0].data, network.stage.targets)
-    (pieced,) = network.predict([long], [{}])
+    pieced = network.predict(Batch([long]), {})
     np.testing.assert_allclose(pieced["ss8"], predict(design_matrix([blocks]))["ss8"], atol=1e-5)
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from rsa_spark.accuracy import accuracy
 from rsa_spark.errors import FitError
+from rsa_spark.features import Batch
 from rsa_spark.model.recipe import recipe_names
 from rsa_spark.model.stage import join_proteins, run_stages
 from rsa_spark.protein import ASA, DISORDER, POLAR, STRUCTURE, Track
@@ -23,7 +24,7 @@ OBSERVED = np.concatenate([TIEN.rsa(p.asa, p.codes) for p in NEW])
 
 
 def predict(model, made=NEW):
-    return join_proteins(model.predict(made, TIEN))
+    return model.predict(made, TIEN)
 
 
 def relabelled(p, values):
@@ -56,6 +57,14 @@ def test_no_prediction_changes_when_labels_are_removed_or_scrambled(model):
 def test_a_result_does_not_depend_on_its_neighbours(model):
     alone = join_proteins([predict(model, [p]) for p in NEW[:4]])
     np.testing.assert_equal(predict(model, NEW[:4]), alone)
+
+
+@pytest.mark.parametrize("length", [1, 2, 15, 16, 17, 130])
+def test_nor_on_neighbours_of_the_same_length(model, length):
+    made = [making.protein(seed, length) for seed in range(9)]
+    np.testing.assert_equal(
+        predict(model, made), join_proteins([predict(model, [p]) for p in made])
+    )
 
 
 def test_intervals_cover_four_fifths_and_confidence_is_the_error_to_expect(tmp_path):
@@ -94,7 +103,7 @@ def test_a_grid_search_makes_the_same_fits_as_a_whole_training(tmp_path, name):
     recipe, training_set = making.shrunk(name), making.training_set(tmp_path, making.proteins(20))
     alone = Trainer(recipe, TIEN, training_set, Runner()).predictors()
     whole = Trainer(recipe, TIEN, training_set, Runner()).model().stages[: len(alone)]
-    np.testing.assert_equal(run_stages(alone, NEW[:3]), run_stages(whole, NEW[:3]))
+    np.testing.assert_equal(run_stages(alone, Batch(NEW[:3])), run_stages(whole, Batch(NEW[:3])))
 
 
 def test_a_model_no_better_than_a_constant_is_an_error(tmp_path):
@@ -122,7 +131,7 @@ def test_a_track_from_another_source_is_ignored_as_if_absent(tmp_path):
 
 def test_chens_confidence_is_one_minus_the_distance_to_linear_regression(tmp_path):
     model = train(tmp_path, making.shrunk("svr"), making.proteins(15))
-    (outputs,) = model.outputs(NEW[:1])
+    outputs = model.outputs(NEW[:1])
     distance = np.abs(outputs["second"]["rsa"] - outputs["linear_second"]["rsa"])[:, 0]
     np.testing.assert_allclose(predict(model, NEW[:1])["confidence"], 1 - distance, atol=1e-6)
     assert len(model.stages[2].fits[0].columns) == 70
