@@ -79,8 +79,7 @@ dist: wheel
 	$(PIP) install --target build/env --no-deps dist/*.whl 2> /dev/null
 	tar -C build/env -cf - . | gzip -1 > dist/rsa-spark-env.tar.gz
 
-# The whole proteomes are slow, and run only by name: BENCH="swiss-prot yeast".
-BENCH ?= start-up fast standard ingest annotate predict measure executors train titin encoder svr cost
+# All of them, unless BENCH names some of those in benchmarks/__main__.py.
 TORCH := build/torch/bin/python
 bench: data $(TORCH)
 	DATA=$(DATA) TORCH_PYTHON=$(TORCH) $(BIN)/python -m benchmarks $(BENCH)

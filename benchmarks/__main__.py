@@ -1,31 +1,55 @@
-"""python -m benchmarks NAME...: measures each, and keeps its results in build/bench/NAME.json."""
+"""python -m benchmarks [NAME...]: measures each, and keeps its results in build/bench/NAME.json."""
 
 import json
 import sys
+from functools import partial
 
-from benchmarks import analysis, comparisons, cost, encoder_profile, svr_kernel, training
+from benchmarks import (
+    analysis,
+    cost,
+    encoder_profile,
+    growth,
+    ingest,
+    scoring,
+    svr_kernel,
+    training,
+)
 from benchmarks.samples import FOLDER
 
+_GROWING = (
+    "score",
+    "ingest",
+    "features",
+    "measure",
+    "search",
+    "train",
+    "tune",
+    "evaluate",
+    "export",
+)
 BENCHMARKS = {
-    "start-up": comparisons.start_up,
-    "fast": comparisons.fast,
-    "standard": comparisons.standard,
-    "ingest": comparisons.ingest,
+    "start-up": scoring.start_up,
+    "fast": scoring.fast,
+    "peptides-fast": partial(scoring.peptides, "fast", 6_000_000),
+    "peptides-standard": partial(scoring.peptides, "standard", 30_000),
+    "language-models": scoring.language_models,
+    "executors": scoring.executors,
+    "titin": scoring.titin,
+    "ingest": ingest.ingest,
     "annotate": analysis.annotate,
+    "export": analysis.export,
     "predict": analysis.predict,
     "measure": analysis.measure,
-    "executors": comparisons.executors,
     "train": training.train,
-    "titin": comparisons.titin,
+    "cross-validation": training.cross_validation,
+    **{f"growth-{name}": getattr(growth, name) for name in _GROWING},
     "encoder": encoder_profile.encoder,
     "svr": svr_kernel.svr,
     "cost": cost.accuracy_against_cost,
-    "swiss-prot": comparisons.whole_swiss_prot,
-    "yeast": comparisons.yeast,
 }
 
 FOLDER.mkdir(parents=True, exist_ok=True)
-for name in sys.argv[1:]:
+for name in sys.argv[1:] or BENCHMARKS:
     results = {key: float(f"{value:.4g}") for key, value in BENCHMARKS[name]().items()}
     (FOLDER / f"{name}.json").write_text(json.dumps(results, indent=2) + "\n")
     print(name, *(f"  {key}: {value:,g}" for key, value in results.items()), sep="\n", flush=True)

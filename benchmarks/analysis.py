@@ -27,9 +27,7 @@ _MKDSSP = 'for file in "$@"; do mkdssp --output-format dssp "$file" "$file.dssp"
 
 def annotate() -> Measurements:
     """Compare 100,000 sites of the human proteome against reading its table whole with pandas."""
-    table, sites, out = (FOLDER / name for name in ("human", "sites.tsv", "annotated.tsv"))
-    fasta = f"{os.environ['DATA']}/proteomes/human.fasta.gz"
-    run([[PROGRAM, "score", fasta, "-o", table, "--model", "fast"]])
+    table, sites, out = _human_table(), FOLDER / "sites.tsv", FOLDER / "annotated.tsv"
     random, opened = np.random.default_rng(0), RsaTable.open(str(table))
     lengths = opened.index["length"].to_numpy()
     proteins = random.choice(len(lengths), _SITES, p=lengths / lengths.sum())
@@ -46,6 +44,19 @@ def annotate() -> Measurements:
             "time_ratio": ours.seconds[0] / theirs.seconds[0],
             "memory_ratio": ours.peak_gb["driver"] / theirs.peak_gb["driver"],
         }
+
+    return medians(one_round)
+
+
+def export() -> Measurements:
+    """Compare `export` of the human table, start-up and reading included, with pyarrow's writer."""
+    table, out = _human_table(), FOLDER / "exported.csv"
+
+    def one_round() -> Measurements:
+        ours = run([[PROGRAM, "export", table, "-o", out]]).seconds[0]
+        theirs = run([[sys.executable, "-m", "benchmarks.rivals.pyarrow_csv", table, out]])
+        out.unlink()
+        return {"seconds": ours, "times_pyarrow": float(theirs.printed[0]) / ours}
 
     return medians(one_round)
 
@@ -88,3 +99,9 @@ def measure() -> Measurements:
             return {"structures_a_second": ours, "times_mkdssp": ours / theirs}
 
         return medians(one_round)
+
+
+def _human_table() -> Path:
+    table, fasta = FOLDER / "human", f"{os.environ['DATA']}/proteomes/human.fasta.gz"
+    run([[PROGRAM, "score", fasta, "-o", table, "--model", "fast"]])
+    return table

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.rivals.reprof import areas
-from benchmarks.samples import FOLDER, sample
+from benchmarks.samples import FOLDER, human
 from benchmarks.timing import CORES, Measurements, medians, rival_rate
 from rsa_spark.accuracy import accuracy
 from rsa_spark.analysis.catalogue import headline_metrics
@@ -18,9 +18,9 @@ from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.protein import residue_codes
 
 _RESIDUES = {
-    "accurate": 3000,
-    "standard": 5000,
-    "light": 15_000,
+    "accurate": 8000,
+    "standard": 15_000,
+    "light": 30_000,
     "fast": 500_000,
     "predrsa": 200_000,
 }
@@ -28,10 +28,10 @@ _RESIDUES = {
 
 def accuracy_against_cost() -> Measurements:
     """Measure each model's residues a second on one core, with both busy, and draw cost.png."""
-    samples = {name: sample(residues).fasta for name, residues in _RESIDUES.items()}
+    samples = {name: human().thinned(residues) for name, residues in _RESIDUES.items()}
 
     def one_round() -> Measurements:
-        ours = {name: rival_rate("model_alone", fasta, name) for name, fasta in samples.items()}
+        ours = {name: rival_rate("model_alone", given, name) for name, given in samples.items()}
         both = {**ours, "RePROF": rival_rate("reprof", samples["standard"])}
         return {name: rate / len(CORES) for name, rate in both.items()}
 

@@ -1,7 +1,8 @@
-"""Real sequences to measure on: the Swiss-Prot in Debian's metastudent-data."""
+"""Real sequences to measure on: DATA's, and the Swiss-Prot in Debian's metastudent-data."""
 
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from xopen import xopen
 
 from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.protein import AMINO_ACIDS, MAX_LENGTH
@@ -18,7 +20,6 @@ from rsa_spark.protein import AMINO_ACIDS, MAX_LENGTH
 FOLDER = Path("build/bench")
 _DATABASE = "/usr/share/metastudent-data/dataset_201401/BPO/goasp.fasta"
 _POOL = 2**16
-_TOOL_FILES = os.environ.get("TOOL_FILES", "/dev/shm")  # in memory, or the disk is what is timed
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,36 @@ class Sample:
 
         It keeps the mix of lengths, which decides the cost of a residue.
         """
-        step = round(self.residues / residues)
-        chosen = sorted(self.sequences.items(), key=lambda pair: len(pair[1]))[step // 2 :: step]
+        ordered = sorted(self.sequences.items(), key=lambda pair: len(pair[1]))
+        step = max(self.residues / residues, 1)
+        chosen = [ordered[int(index)] for index in np.arange(step / 2, len(ordered), step)]
         return Sample.written(f"{self.fasta.stem}-{residues}", dict(chosen))
+
+    def halves(self) -> list["Sample"]:
+        """Return two samples that each have every second protein, in order of length."""
+        ordered = sorted(self.sequences.items(), key=lambda pair: len(pair[1]))
+        return [Sample.written(f"{self.fasta.stem}-half{n}", dict(ordered[n::2])) for n in (0, 1)]
+
+
+@cache
+def human() -> Sample:
+    """Return the human proteome."""
+    return _read("human", Path(os.environ["DATA"], "proteomes", "human.fasta.gz"))
+
+
+def training_sample(residues: int) -> Path:
+    """Return a protein table of about this many residues of DATA's `train`, with their labels."""
+    folder = Path(os.environ["DATA"], "train")
+    fasta = _read("train", folder / "sequences.fasta.gz").thinned(residues).fasta
+    table, labels = fasta.with_suffix(".table"), [folder / "labels.tsv.gz", folder / "chains.tsv"]
+    program = Path(sys.executable).with_name("rsa-spark")
+    subprocess.run([program, "ingest", fasta, *labels, "-o", table], check=True)
+    return table
+
+
+def _read(name: str, fasta: Path) -> Sample:
+    with xopen(fasta) as lines:
+        return Sample.written(name, {r.id: r.sequence for r in read_fasta(lines) if not r.fault})
 
 
 @cache
@@ -76,7 +104,7 @@ def sample(residues: int, longest: int = MAX_LENGTH) -> Sample:
 @contextmanager
 def tool_outputs(proteins: Sample) -> Iterator[Path]:
     """Yield a folder with a PSSM, .ss2 and .diso file of random scores for each protein."""
-    with tempfile.TemporaryDirectory(dir=_TOOL_FILES) as folder:
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         _write_tool_outputs(proteins, Path(folder))
         yield Path(folder)
 

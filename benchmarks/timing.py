@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.samples import Sample
 from rsa_spark.spark.java import LIGHT_JAVA
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
@@ -39,6 +40,7 @@ def run(commands: Sequence[Sequence[object]], master: str = "local[2]") -> Measu
     executors = shlex.quote(f"spark.executor.extraJavaOptions={LIGHT_JAVA}")
     environment = os.environ | {
         "PYSPARK_SUBMIT_ARGS": f"--master {master} --conf {executors} pyspark-shell",
+        "PYSPARK_PYTHON": sys.executable,
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
         "OMP_NUM_THREADS": "1",
@@ -79,13 +81,27 @@ def job(*commands: Sequence[object], master: str = "local[2]") -> Measured:
         )
 
 
-def rival_rate(name: str, *arguments: object, python: object = sys.executable) -> float:
-    """Return an alternative's total residues a second, with one process on each core.
+def rival_rate(
+    name: str, proteins: Sample, *arguments: object, python: object = sys.executable
+) -> float:
+    """Return an alternative's total residues a second, with half of the proteins on each core.
 
     Each process times itself once it has loaded.
     """
-    command = [python, "-m", f"benchmarks.rivals.{name}", *arguments]
-    return sum(map(float, run([command, command]).printed))
+    program = [python, "-m", f"benchmarks.rivals.{name}"]
+    commands = [[*program, half.fasta, *arguments] for half in proteins.halves()]
+    return sum(map(float, run(commands).printed))
+
+
+def compared(proteins: Sample, measured: Measured, rivals: Measurements) -> Measurements:
+    """Return a job's time and rate, and its rate as a multiple of each rival's."""
+    rate = proteins.residues / measured.seconds[0]
+    return {
+        "seconds": measured.seconds[0],
+        "rate": rate,
+        **{f"{name}_rate": rival for name, rival in rivals.items()},
+        **{f"times_{name}": rate / rival for name, rival in rivals.items()},
+    }
 
 
 def medians(one_round: Callable[[], Mapping[str, float]]) -> Measurements:

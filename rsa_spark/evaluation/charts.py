@@ -13,7 +13,7 @@ from rsa_spark.storage.manifest import Json
 def scatter(residues: pd.DataFrame) -> Figure:
     """Draw predicted against observed RSA, as a two-dimensional histogram of residues."""
     figure, axes = _chart(height=4.2)
-    rows = residues.dropna(subset="observed")
+    rows = residues[["observed", "rsa"]].dropna(subset="observed")
     cells = axes.hist2d(
         rows["observed"],
         rows["rsa"],

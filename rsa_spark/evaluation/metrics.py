@@ -52,8 +52,8 @@ def headline(metrics: Json) -> str:
 
 def sums_by_protein(rows: pd.DataFrame) -> pd.DataFrame:
     """Return the (proteins, 8) sums that PCC, MAE and RMSE follow from, for rows with areas."""
-    by_protein = [rows["protein_id"].to_numpy(), rows["proteome"].to_numpy()]
-    return pd.DataFrame(residue_terms(rows["observed"], rows["rsa"])).groupby(by_protein).sum()
+    terms = pd.DataFrame(residue_terms(rows["observed"], rows["rsa"]), rows.index, copy=False)
+    return terms.groupby([rows["protein_id"], rows["proteome"]]).sum()
 
 
 def paired_difference(baseline: pd.DataFrame, other: pd.DataFrame) -> Json | None:
@@ -93,20 +93,23 @@ def describe_difference(difference: Json) -> str:
 
 def _rsa_metrics(rows: pd.DataFrame) -> Json:
     sums = sums_by_protein(rows)
-    by_confidence = rows.sort_values("confidence", ascending=False, kind="stable")
+    needed = rows[["observed", "rsa", "rsa_low", "rsa_high", "confidence"]]  # as they are copied
+    by_confidence = needed.sort_values("confidence", ascending=False, kind="stable")
     return {
         **accuracy(rows["observed"], rows["rsa"]),
         **_bootstrap(sums.to_numpy()),
         "by_stage": {name: accuracy(rows["observed"], rsa) for name, rsa in _prefixed(rows, STAGE)},
         "by_context": {
             "entry" if in_complex else "alone": accuracy(group["observed"], group["rsa"])
-            for in_complex, group in rows.groupby("in_complex")
+            for in_complex, group in needed.groupby(rows["in_complex"])
         },
         "two_state": [_two_state(rows, threshold) for threshold in THRESHOLDS],
-        "by_amino_acid": {str(letter): _means(group) for letter, group in rows.groupby("residue")},
+        "by_amino_acid": {
+            str(letter): _means(group) for letter, group in needed.groupby(rows["residue"])
+        },
         "interval": {
             **_subset_metrics(rows, rows),
-            "by_third": _slices(rows.sort_values("rsa", kind="stable"), 3),
+            "by_third": _slices(needed.sort_values("rsa", kind="stable"), 3),
         },
         "confidence": {
             "by_tenth": _slices(by_confidence, 10),
@@ -114,7 +117,7 @@ def _rsa_metrics(rows: pd.DataFrame) -> Json:
             "above": [
                 {"confidence": floor, **_subset_metrics(group, rows)}
                 for floor in CONFIDENCES
-                if len(group := rows[rows["confidence"] > floor])
+                if len(group := needed[needed["confidence"] > floor])
             ],
         },
         "importance": _importance(rows),

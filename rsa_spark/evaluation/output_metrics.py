@@ -54,7 +54,7 @@ def _labelled_rows(residues: pd.DataFrame, output: str) -> pd.DataFrame:
 
 
 def _exposure(residues: pd.DataFrame) -> list[Json]:
-    rows = residues.dropna(subset="observed")
+    rows = residues.filter(regex=f"^observed$|^{P_EXPOSED}").dropna(subset="observed")
     names = [name for name in rows.columns if name.startswith(P_EXPOSED) and len(rows)]
     thresholds = {name: int(name.removeprefix(P_EXPOSED)) / 100 for name in names}
     return [

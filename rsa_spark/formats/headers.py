@@ -12,6 +12,7 @@ _ENSEMBL_ID = re.compile(r"ENS[A-Z]*P\d{11}(\.\d+)?(?=$|\|)")
 _NCBI_ID = re.compile(
     r"(?:^|\|)((?:[ANWXY]P_\d{6,9}(?:\.\d+)?|[A-Z]{3}\d{5,7}\.\d+))(?:$|\|)"  # RefSeq, GenBank
 )
+_NCBI_FIELD = re.compile(r"\[protein_id=([^]]+)\]")
 _GENCODE_FIELDS, _GENCODE_GENE = 8, 6
 
 # In the text after the id, the first pattern that matches gives the value.
@@ -51,7 +52,7 @@ def parse_header(protein_id: str, header: str) -> Names:
     if ensembl := _ENSEMBL_ID.match(protein_id):
         accession = ensembl[0]
         gene = fields[_GENCODE_GENE] if len(fields) >= _GENCODE_FIELDS else gene
-    elif ncbi := re.search(r"\[protein_id=([^]]+)\]", header) or _NCBI_ID.search(protein_id):
+    elif ncbi := _NCBI_FIELD.search(header) or _NCBI_ID.search(protein_id):
         accession = ncbi[1]
     else:
         accession = uniprot_accession(protein_id) or ""
@@ -71,5 +72,7 @@ def uniprot_entry_name(protein_id: str) -> str | None:
 
 
 def _first_match(patterns: list[re.Pattern[str]], header: str) -> str:
-    matches = (pattern.search(header) for pattern in patterns if header)
-    return next((match[1].strip() for match in matches if match), "")
+    for pattern in patterns if header else ():
+        if match := pattern.search(header):
+            return match[1].strip()
+    return ""

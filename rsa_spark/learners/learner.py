@@ -103,8 +103,14 @@ class Regressor(Learner):
 
 def gather(rows: Rows) -> tuple[Array, Array]:
     """Return all the (rows, k) features and (rows,) labels in memory at once."""
-    features, labels = zip(*rows.chunks(), strict=True)
-    return np.concatenate(features), np.concatenate(labels)
+    # Filled as the chunks come, because joining them afterwards would hold every row twice.
+    features, labels, top = np.empty(0), rows.labels(), 0
+    for chunk, _ in rows.chunks():
+        if top == 0:
+            features = np.empty((len(labels), chunk.shape[1]), np.float32)
+        features[top : top + len(chunk)] = chunk
+        top += len(chunk)
+    return features, labels
 
 
 def moments(rows: Rows) -> tuple[Array, Array]:
