@@ -1,10 +1,12 @@
 """The commands that run on Spark. Each imports its job late, so that --help is quick."""
 
 import os
+from collections.abc import Callable
+from functools import wraps
 from glob import escape, glob
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 from rsa_spark.cli.options import (
     Embeddings,
@@ -27,34 +29,28 @@ from rsa_spark.errors import UserError
 from rsa_spark.ingest.psiblast import Psiblast
 from rsa_spark.jobs.request import Request
 
+Command = Callable[..., None]
 app = Typer()
 
 
-def _request(context: Context) -> Request:
-    """Return the options that the commands share. Under spark-submit, start Spark first."""
-    from rsa_spark.spark.session import submitted_session
+def _job_command(example: str) -> Callable[[Command], Command]:
+    """Register a command. Under spark-submit, it starts Spark before it does anything else."""
 
-    context.with_resource(submitted_session(str(context.info_name)))
-    from rsa_spark.model.saving import SHIPPED_MODELS
+    def register(command: Command) -> Command:
+        @wraps(command)
+        def run(**options: Any) -> None:
+            from rsa_spark.spark.session import submitted_session
 
-    given: dict[str, Any] = context.params
-    shared = {name: given[name] for name in Request.__dataclass_fields__ if name in given}
+            with submitted_session(command.__name__):
+                command(**options)
 
-    def values(*names: str) -> list[str]:
-        found = [given[name] for name in names if given.get(name)]
-        return [value for item in found for value in ([item] if isinstance(item, str) else item)]
+        return app.command(epilog=f"Example: {example}")(run)
 
-    models = [name for name in values("model", "fallback") if name not in SHIPPED_MODELS]
-    return Request(
-        **shared,
-        read_folders=[*models, *values("previous", "weights")],
-        read_files=values("recipe", "scale", "label_scale"),
-    )
+    return register
 
 
-@app.command(epilog="Example: rsa-spark score ecoli.fasta.gz -o s3://bucket/ecoli --model fast")
+@_job_command("rsa-spark score ecoli.fasta.gz -o s3://bucket/ecoli --model fast")
 def score(
-    context: Context,
     inputs: Inputs,
     out: Out,
     model: Model = None,
@@ -89,15 +85,15 @@ def score(
     """Predict every residue's RSA."""
     from rsa_spark.jobs import score as job
 
+    request = Request(inputs, out, overwrite, max_rejects, label_scale, weights=weights)
     options = job.ScoreOptions(
         model, fallback, previous, scale, threshold, partitions, previous_latest, max_removed
     )
-    print(job.score(_request(context), options))
+    print(job.score(request, options))
 
 
-@app.command(epilog="Example: rsa-spark measure alphafold/ -o measured")
+@_job_command("rsa-spark measure alphafold/ -o measured")
 def measure(
-    context: Context,
     inputs: Annotated[
         list[str],
         Argument(metavar="STRUCTURE...", help="PDB, mmCIF or DSSP files, or folders or globs."),
@@ -113,12 +109,12 @@ def measure(
     """Measure RSA, secondary structure and torsions in structures, into an RSA table."""
     from rsa_spark.jobs import measure as job
 
-    print(job.measure(_request(context), scale, threshold))
+    request = Request(inputs, out, overwrite, max_rejects, in_complex=in_complex)
+    print(job.measure(request, scale, threshold))
 
 
-@app.command(epilog="Example: rsa-spark ingest proteins.fasta pssm/ ss2/ labels.tsv -o table")
+@_job_command("rsa-spark ingest proteins.fasta pssm/ ss2/ labels.tsv -o table")
 def ingest(
-    context: Context,
     inputs: Inputs,
     out: Out,
     overwrite: Overwrite = False,
@@ -130,12 +126,12 @@ def ingest(
     """Parse sequences, tool outputs and labels into a protein table."""
     from rsa_spark.jobs import ingest as job
 
-    print(job.ingest(_request(context)))
+    request = Request(inputs, out, overwrite, max_rejects, label_scale, in_complex)
+    print(job.ingest(request))
 
 
-@app.command(epilog="Example: rsa-spark search proteins.fasta -o table --db /data/blast/uniref90")
+@_job_command("rsa-spark search proteins.fasta -o table --db /data/blast/uniref90")
 def search(
-    context: Context,
     inputs: Inputs,
     out: Out,
     db: Annotated[str, Option(help="A BLAST protein database, at this path on every executor.")],
@@ -150,14 +146,14 @@ def search(
     """Run PSI-BLAST for every protein, into a protein table."""
     from rsa_spark.jobs import search as job
 
+    request = Request(inputs, out, overwrite, max_rejects, label_scale)
     # Executors have another working folder. A bare name may be one that BLASTDB finds.
     database = os.path.abspath(db) if os.sep in db or glob(f"{escape(db)}*.p??") else db
-    print(job.search(_request(context), Psiblast(database, iterations, evalue, timeout)))
+    print(job.search(request, Psiblast(database, iterations, evalue, timeout)))
 
 
-@app.command(epilog="Example: rsa-spark features table -o features --recipe predrsa")
+@_job_command("rsa-spark features table -o features --recipe predrsa")
 def features(
-    context: Context,
     inputs: Inputs,
     out: Out,
     recipe: Recipe,
@@ -171,12 +167,12 @@ def features(
     """Write a recipe's features, one row for each residue."""
     from rsa_spark.jobs import features as job
 
-    print(job.features(_request(context), recipe))
+    request = Request(inputs, out, overwrite, max_rejects, label_scale, in_complex, weights)
+    print(job.features(request, recipe))
 
 
-@app.command(epilog="Example: rsa-spark train structures/ -o my-model --recipe fast")
+@_job_command("rsa-spark train structures/ -o my-model --recipe fast")
 def train(
-    context: Context,
     inputs: Inputs,
     out: Out,
     recipe: Recipe,
@@ -203,12 +199,14 @@ def train(
     """Train a model on labelled proteins."""
     from rsa_spark.jobs import train as job
 
-    print(job.train(_request(context), recipe, workers, validation))
+    request = Request(
+        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings
+    )
+    print(job.train(request, recipe, workers, validation))
 
 
-@app.command(epilog="Example: rsa-spark tune table -o search --recipe predrsa --grid window=5,7,9")
+@_job_command("rsa-spark tune table -o search --recipe predrsa --grid window=5,7,9")
 def tune(
-    context: Context,
     inputs: Inputs,
     out: Out,
     recipe: Recipe,
@@ -233,12 +231,14 @@ def tune(
     """Cross-validate a grid of settings, and write the best recipe."""
     from rsa_spark.jobs import tune as job
 
-    print(job.tune(_request(context), recipe, job.TuneOptions(grid or (), folds, fit_on, metric)))
+    request = Request(
+        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings
+    )
+    print(job.tune(request, recipe, job.TuneOptions(grid or (), folds, fit_on, metric)))
 
 
-@app.command(epilog="Example: rsa-spark evaluate test.fasta labels.tsv -o report --model standard")
+@_job_command("rsa-spark evaluate test.fasta labels.tsv -o report --model standard")
 def evaluate(
-    context: Context,
     inputs: Inputs,
     out: Out,
     model: Annotated[
@@ -259,17 +259,19 @@ def evaluate(
     """Measure a model, or cross-validate a recipe, into metrics.json and report.html."""
     from rsa_spark.jobs import evaluate as job
 
+    request = Request(
+        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings
+    )
     if model and not recipe and not folds:
-        print(job.evaluate_models(_request(context), model, scale))
+        print(job.evaluate_models(request, model, scale))
     elif recipe and not model:
-        print(job.evaluate_recipe(_request(context), recipe, folds or 5, scale))
+        print(job.evaluate_recipe(request, recipe, folds or 5, scale))
     else:
         raise UserError("Give either --model, or --recipe with or without --folds.")
 
 
-@app.command(epilog="Example: rsa-spark propensities structures/ -o environments")
+@_job_command("rsa-spark propensities structures/ -o environments")
 def propensities(
-    context: Context,
     inputs: Inputs,
     out: Out,
     overwrite: Overwrite = False,
@@ -280,4 +282,5 @@ def propensities(
     """Learn the table of PredRSA's side-chain environments from structures."""
     from rsa_spark.jobs import propensities as job
 
-    print(job.learn_propensities(_request(context)))
+    request = Request(inputs, out, overwrite, max_rejects, in_complex=in_complex)
+    print(job.learn_propensities(request))

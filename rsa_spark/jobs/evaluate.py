@@ -55,7 +55,9 @@ def evaluate_models(request: Request, names: Sequence[str], scale_name: str | No
     }
     requirements = EvaluationRequirements([model.required_inputs for model in models])
     specs = [spec for model in models for spec in model.recipe.encoders]
-    job = prepare_job("evaluate", request, REPORT, settings, specs)
+    job = prepare_job(
+        "evaluate", request, REPORT, settings, specs, read_folders=names, read_files=[scale_name]
+    )
 
     with spark_session("evaluate", job.encoders.worker_bytes) as spark:
         proteins = read_proteins(spark, job.inputs, job.labels, requirements)
@@ -76,7 +78,9 @@ def evaluate_recipe(
     label_scale = load_scale(recipe.scale)
     scale = load_scale(scale_name) if scale_name else label_scale
     settings = {**recipe.identity(label_scale), "folds": folds, "report_scale": scale.model_dump()}
-    job = prepare_job("evaluate", request, REPORT, settings, recipe.encoders)
+    job = prepare_job(
+        "evaluate", request, REPORT, settings, recipe.encoders, read_files=[recipe_name, scale_name]
+    )
 
     with (
         spark_session("evaluate", job.encoders.worker_bytes) as spark,

@@ -23,7 +23,14 @@ def features(request: Request, recipe_name: str) -> str:
     """Write the columns that a recipe's learners see. Return a summary."""
     recipe = load_recipe(recipe_name)
     scale = load_scale(recipe.scale)
-    job = prepare_job("features", request, FEATURE_TABLE, recipe.identity(scale), recipe.encoders)
+    job = prepare_job(
+        "features",
+        request,
+        FEATURE_TABLE,
+        recipe.identity(scale),
+        recipe.encoders,
+        read_files=[recipe_name],
+    )
     with spark_session("features", job.encoders.worker_bytes, FULL_JAVA) as spark:
         proteins, requirements = read_for_recipes(
             spark, job.inputs, job.labels, [recipe], with_labels=False

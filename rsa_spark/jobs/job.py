@@ -24,6 +24,7 @@ from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.ingest.listing import Inputs, list_inputs
 from rsa_spark.ingest.parsing import LabelOptions, LabelsWanted
 from rsa_spark.jobs.request import Request
+from rsa_spark.model.saving import SHIPPED_MODELS
 from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.validation import InputStats
 from rsa_spark.storage import locate
@@ -72,11 +73,14 @@ def prepare_job(
     encoders: Sequence[EncoderSpec] = (),
     labels: LabelsWanted = "all",
     redo: bool = False,
+    read_folders: Sequence[str | None] = (),
+    read_files: Sequence[str | None] = (),
 ) -> Job:
     """List the inputs and check the output. Raise AlreadyDone if it holds this run's result.
 
     `settings` is all that decides the result, besides the inputs. With `redo`, the work is done
-    although the result is there.
+    although the result is there. The output may not replace `read_folders`, which are models and
+    tables, or `read_files`, which are recipes and scales.
     """
     started = time.time()
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's default keeps what the listing frees
@@ -93,9 +97,14 @@ def prepare_job(
         **settings,
     }
     output = Output(locate(request.out), result, identity, request.overwrite, redo)
+    folders = [request.weights, *(name for name in read_folders if name not in SHIPPED_MODELS)]
+    files = chain([*read_files, request.label_scale], *(a.paths for a in inputs.arguments))
     output.check_spares(
-        folders=[*map(locate, request.read_folders), *(table.folder for table in inputs.tables)],
-        files=map(locate, chain(request.read_files, *(a.paths for a in inputs.arguments))),
+        folders=[
+            *(locate(name) for name in folders if name),
+            *(table.folder for table in inputs.tables),
+        ],
+        files=(locate(name) for name in files if name),
     )
     options = LabelOptions(label_scale, request.in_complex, labels)
     job = Job(request, inputs, options, started, encoders, output)

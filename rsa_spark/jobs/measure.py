@@ -33,7 +33,9 @@ def measure(request: Request, scale_name: str, threshold: float) -> str:
         "maxima": scale.maxima,
         "threshold": check_threshold(threshold),
     }
-    job = prepare_job("measure", request, RSA_TABLE, settings, labels="measured")
+    job = prepare_job(
+        "measure", request, RSA_TABLE, settings, labels="measured", read_files=[scale_name]
+    )
     with spark_session("measure") as spark:
         proteins = read_proteins(spark, job.inputs, job.labels, _HAS_AREAS)
         stats = validate(proteins, job.inputs, request.max_rejects)

@@ -18,6 +18,3 @@ class Request:
     in_complex: bool = False
     weights: str | None = None
     embeddings: str | None = None
-    # What the job reads besides its inputs, and so must not write over.
-    read_folders: Sequence[str] = ()  # models, an earlier table, weights
-    read_files: Sequence[str] = ()  # recipes and scales, of which a shipped one's name is no file

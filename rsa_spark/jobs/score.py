@@ -55,7 +55,16 @@ def score(request: Request, options: ScoreOptions) -> str:
     names = [options.model or DEFAULT_MODEL, *([options.fallback] if options.fallback else [])]
     scorer = Scorer.load(names, options.scale, options.threshold)
     previous = _open_previous(options, locate(request.out))
-    job = prepare_job("score", request, RSA_TABLE, _settings(scorer), scorer.encoders, "none")
+    job = prepare_job(
+        "score",
+        request,
+        RSA_TABLE,
+        _settings(scorer),
+        scorer.encoders,
+        "none",
+        read_folders=[*names, options.previous],
+        read_files=[options.scale],
+    )
     _refuse_ignored_profiles(options.model, job.inputs)
     requirements = ScoringRequirements(scorer.without_fits())
     record = {"model_fingerprint": scorer.models[0].fingerprint, "scale": scorer.scale.name}

@@ -46,7 +46,7 @@ def train(
         **recipe.identity(scale),
         "validation": validation and digest(repr(sorted(held_out))),
     }
-    job = prepare_job("train", request, MODEL, settings, recipe.encoders)
+    job = prepare_job("train", request, MODEL, settings, recipe.encoders, read_files=[recipe_name])
     has_trees = any(stage.learner.kind == "trees" for stage in recipe.all_stages)
 
     with spark_session("train", job.encoders.worker_bytes, FULL_JAVA) as spark:

@@ -51,7 +51,7 @@ def tune(request: Request, recipe_name: str, options: TuneOptions) -> str:
     scales = [load_scale(point.scale) for point in recipes]
     settings = {**recipe.identity(scales[0]), **asdict(options), "grid": list(axes.items())}
     specs = [spec for point in recipes for spec in point.encoders]
-    job = prepare_job("tune", request, REPORT, settings, specs)
+    job = prepare_job("tune", request, REPORT, settings, specs, read_files=[recipe_name])
 
     with (
         spark_session("tune", job.encoders.worker_bytes) as spark,

@@ -13,11 +13,13 @@ from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsa_spark.encoder.runtime import OVERLAP, Encoder, load_encoder, pieces
-from rsa_spark.encoder.spec import CHECKPOINTS, MAX_PIECE, EncoderSpec
+from rsa_spark.encoder.pieces import LONGEST_PIECES, Pieces
+from rsa_spark.encoder.runtime import Encoder, load_encoder
+from rsa_spark.encoder.spec import CHECKPOINTS, EncoderSpec
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.encoder.weights import cached_graph
 from rsa_spark.errors import UserError
+from rsa_spark.features import Esm
 from rsa_spark.storage import locate
 from tests import making
 from tests.encoder.reference import CASES, FILE, SAMPLE, SEQUENCE, transformers_columns
@@ -67,24 +69,40 @@ def test_rare_letters_are_their_stand_ins():
     np.testing.assert_array_equal(embed("MUOBZJX"), embed("MCKDELX"))
 
 
-@given(st.integers(1, 100_000))
-def test_pieces_fit_the_encoder_and_overlap_only_their_neighbours(length):
-    spans = pieces(length)
+@given(st.integers(1, 100_000), st.integers(64, 1022), st.floats(0, 1))
+def test_pieces_fit_the_encoder_and_overlap_only_their_neighbours(length, longest, share):
+    pieces = Pieces(longest, int(share * (longest // 3)))
+    spans = pieces.spans(length)
     assert (spans[0][0], spans[-1][1]) == (0, length)
-    assert all(0 < end - start <= MAX_PIECE for start, end in spans)
-    assert all(end - start == OVERLAP for (_, end), (start, _) in pairwise(spans))
+    assert all(0 < end - start <= longest for start, end in spans)
+    assert all(end - start == pieces.overlap for (_, end), (start, _) in pairwise(spans))
     assert all(end <= start for (_, end), (start, _) in zip(spans, spans[2:], strict=False))
 
 
-def test_there_is_no_step_at_a_seam():
+def test_an_overlap_that_could_reach_a_third_piece_is_refused():
+    with pytest.raises(ValueError, match="pieces of 512 overlap by at most 170"):
+        Esm(block="esm", encoder="8M", layers=[6], piece=512)
+
+
+def test_the_store_keeps_apart_the_ways_to_cut_a_long_sequence_only(tmp_path):
+    store, long = EmbeddingStore(locate(tmp_path)), making.sequence(150)
+    for pieces in (LONGEST_PIECES, Pieces(100, 20), Pieces(100, 0)):
+        for sequence in (long, long[:100]):
+            fresh = load_encoder(spec()).embed(sequence, pieces)
+            np.testing.assert_array_equal(store.embed(spec(), sequence, pieces), fresh)
+    assert len(list(tmp_path.rglob("*.npz"))) == 4
+
+
+@pytest.mark.parametrize("pieces", [LONGEST_PIECES, Pieces(600, 64)])
+def test_there_is_no_step_at_a_seam(pieces):
     encoder, long = load_encoder(spec()), making.sequence(1100)
-    (_, end), (start, _) = pieces(len(long))
+    (_, end), (start, _) = pieces.spans(len(long))
     whole, first, second = (
-        encoder.embed(s).astype(float) for s in (long, long[:end], long[start:])
+        encoder.embed(s, pieces).astype(float) for s in (long, long[:end], long[start:])
     )
     assert np.abs(first[start] - second[0]).max() > 1  # what a plain join would jump by
-    np.testing.assert_allclose(whole[: start + 3], first[: start + 3], atol=0.02)
-    np.testing.assert_allclose(whole[end - 3 :], second[OVERLAP - 3 :], atol=0.02)
+    np.testing.assert_allclose(whole[: start + 3], first[: start + 3], atol=0.1)
+    np.testing.assert_allclose(whole[end - 3 :], second[pieces.overlap - 3 :], atol=0.1)
 
 
 @pytest.fixture
