@@ -41,9 +41,11 @@ test-full: lint network dist test-wheel test-spark35 test-lowest
 	$(BIN)/pytest
 
 SPARK35 := $(CURDIR)/build/spark35
-test-spark35: $(READY)
+ON_SPARK35 := PYTHONPATH=$(SPARK35) SPARK_HOME=$(SPARK35)/pyspark
+test-spark35: dist
 	test -d $(SPARK35) || $(PIP) install --target $(SPARK35) "pyspark==3.5.*"
-	PYTHONPATH=$(SPARK35) SPARK_HOME=$(SPARK35)/pyspark $(BIN)/pytest -m "not slow" tests/jobs tests/spark tests/test_golden.py::test_jobs
+	$(ON_SPARK35) $(BIN)/pytest -m "not slow" tests/jobs tests/spark tests/test_golden.py::test_jobs
+	$(ON_SPARK35) $(BIN)/pytest tests/cluster/test_deployment.py tests/cluster/test_failures.py
 
 # The quick tests, on the oldest release of each dependency that pyproject.toml allows.
 LOWEST := $(CURDIR)/build/lowest

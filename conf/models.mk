@@ -18,32 +18,30 @@ propensities: data
 	$(RSA) propensities $(DATA)/train/structures -o $(WORK)/propensities --overwrite
 	cp $(WORK)/propensities/propensities.json $(SHIPPED)
 
-# Unless its TRAIN says otherwise, a model learns from a sample of network-train.
-SHARE = 1.3
-$(WORK)/standard.fasta: SHARE = 0.7
-$(WORK)/%.fasta: data
+# sample-SHARE.fasta is a sample of network-train. The slower a model's encoder, the smaller it is.
+$(WORK)/sample-%.fasta: data
 	mkdir -p $(WORK)
-	$(BIN)/python scripts/sample_training_set.py $(DATA)/network-train $(SHARE) > $@
+	$(BIN)/python scripts/sample_training_set.py $(DATA)/network-train $* > $@
 
-$(WORK)/%-flanked.fasta: $(WORK)/%.fasta
-	$(BIN)/python scripts/flank_domains.py $(DATA)/network-train $< 300000 $(basename $@)
+# Domains between disordered regions, to train on and to calibrate on.
+$(WORK)/flanked.fasta: $(WORK)/sample-0.7.fasta
+	$(BIN)/python scripts/flank_domains.py $(DATA)/network-train 300000 $(basename $@) $<
 
-# The 650M encoder is slow, so `accurate` learns from the CASP targets and 1,000 other isolated chains.
-$(WORK)/accurate.fasta: data
+$(WORK)/validation.fasta: data
 	mkdir -p $(WORK)
-	gzip -dc $(DATA)/train/sequences.fasta.gz | awk ' \
-		NR == FNR { if ($$3 == "alone" && ($$1 ~ /^T0/ || ++others <= 1000)) wanted[">" $$1] = 1; next } \
-		/^>/ { keep = $$1 in wanted } keep' $(DATA)/train/chains.tsv - > $@
+	$(BIN)/python scripts/flank_domains.py $(DATA)/network-valid 60000 $(WORK)/flanked-valid
+	gzip -dc $(DATA)/network-valid/sequences.fasta.gz | cat - $(WORK)/flanked-valid.fasta > $@
 
-TRAIN = $(WORK)/$*.fasta --validation $(DATA)/network-valid/sequences.fasta.gz \
+SAMPLE = $(filter $(WORK)/sample-%,$^) \
 	$(foreach set,network-train network-valid,$(addprefix $(DATA)/$(set)/,labels.tsv.gz chains.tsv))
-model-standard: TRAIN += $(addprefix $(WORK)/$*-flanked,.fasta .tsv)
+TRAIN = $(SAMPLE) $(addprefix $(WORK)/,flanked.fasta flanked.tsv flanked-valid.tsv) \
+	--validation $(WORK)/validation.fasta
+model-fast: TRAIN = $(SAMPLE) --validation $(DATA)/network-valid/sequences.fasta.gz
 model-predrsa: TRAIN = $(DATA)/profile-train
-model-accurate: TRAIN = $(WORK)/accurate.fasta $(addprefix $(DATA)/train/,labels.tsv.gz chains.tsv)
-model-fast: $(WORK)/fast.fasta
-model-light: network $(WORK)/light.fasta
-model-standard: network $(WORK)/standard.fasta $(WORK)/standard-flanked.fasta
-model-accurate: $(WORK)/accurate.fasta
+model-light model-standard model-accurate: network $(WORK)/flanked.fasta $(WORK)/validation.fasta
+model-light: $(WORK)/sample-2.fasta
+model-fast model-standard: $(WORK)/sample-1.3.fasta
+model-accurate: $(WORK)/sample-1.fasta
 model-%: data
 	$(RSA) train $(TRAIN) -o $(WORK)/$* --recipe $* --workers 2 --embeddings $(EMBEDDINGS) --overwrite
 	rm -rf $(SHIPPED)/$* && mkdir $(SHIPPED)/$*
@@ -55,7 +53,6 @@ figures: $(MODELS:%=figure-%)
 
 TEST_SETS = casp10 casp14 casp15 caid3 chezod117
 TEST = $(DATA)/$$set/sequences.fasta* $(DATA)/$$set/labels.tsv*
-figure-accurate: TEST_SETS = casp10
 figure-predrsa: TEST_SETS = profile200
 figure-predrsa: TEST += $(addprefix $(DATA)/profile200/,pssm ss2 diso)
 figure-%: data

@@ -1,9 +1,10 @@
-"""Joins folded chains with disordered regions: flank_domains.py FOLDER SAMPLE RESIDUES OUT
+"""Joins folded chains with disordered regions: flank_domains.py FOLDER RESIDUES OUT [AVOID]
 
 Structures are mostly of lone domains, and proteins with long disordered regions have few areas.
 A model that learns from those alone takes a domain between such regions for more exposed than it
-is. So this makes proteins of one or two isolated chains of FOLDER that SAMPLE does not have, with
-DisProt's disordered regions around them. Each piece keeps its labels.
+is, and gives it too wide an interval. So this makes proteins of one or two isolated chains of
+FOLDER, with DisProt's disordered regions around them. Each piece keeps its labels. Chains in the
+FASTA file AVOID are not used.
 
 It writes about RESIDUES residues to OUT.fasta, and their labels to OUT.tsv.
 """
@@ -41,16 +42,17 @@ def disordered_regions(sequences: dict[str, str], labels: pd.DataFrame) -> Itera
             yield sequences[name][run.start() : run.end()]
 
 
-def main(folder: Path, sample: Path, residues: int, out: str) -> None:
+def main(folder: Path, residues: int, out: str, avoid: str | None = None) -> None:
     """Write the joined proteins and their labels."""
-    sequences, sampled = read_sequences(folder / "sequences.fasta.gz"), read_sequences(sample)
+    sequences = read_sequences(folder / "sequences.fasta.gz")
+    avoided = read_sequences(Path(avoid)) if avoid else {}
     labels = pd.read_csv(folder / "labels.tsv.gz", sep="\t", dtype={"ss8": str})
     contexts = pd.read_csv(folder / "chains.tsv", sep="\t", index_col="id")["context"]
     with_areas = labels.dropna(subset="asa").assign(disordered=0).groupby("id")
     domains = (
         name
         for name in sorted(with_areas.groups, key=lambda name: stable_random(name, "domain"))
-        if name not in sampled
+        if name not in avoided
         and contexts[name] == "alone"
         and DOMAIN_LENGTHS[0] <= len(sequences[name]) <= DOMAIN_LENGTHS[1]
     )
@@ -58,7 +60,7 @@ def main(folder: Path, sample: Path, residues: int, out: str) -> None:
     chances = np.minimum([len(region) for region in regions], FLANK_LENGTHS[1]) ** 2
     random, proteins, tables = np.random.default_rng(0), {}, []
     while sum(map(len, proteins.values())) < residues:
-        name, sequence = f"flanked_{len(proteins)}", ""
+        name, sequence = f"{Path(out).name}_{len(proteins)}", ""
         for kind in random.choice(LAYOUTS):
             if kind == "D":
                 domain = next(domains)
@@ -77,4 +79,4 @@ def main(folder: Path, sample: Path, residues: int, out: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4])
+    main(Path(sys.argv[1]), int(sys.argv[2]), *sys.argv[3:])

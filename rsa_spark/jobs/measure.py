@@ -19,7 +19,7 @@ from rsa_spark.spark.writing import stage_protein_lists
 from rsa_spark.storage.manifest import RSA_TABLE
 from rsa_spark.storage.output import Output
 
-_PART_RESIDUES = 1_000_000
+_PART_RESIDUES = 500_000
 _HAS_AREAS = LabelRequirement(
     ASA, "it has no structure that can be measured. rsa-spark score predicts from a sequence"
 )

@@ -30,7 +30,7 @@ from rsa_spark.storage.output import Output
 
 log = logging.getLogger(__name__)
 
-_PART_SECONDS, _MIN_PART_SECONDS, _PART_RESIDUES = 60, 5, 1_000_000
+_PART_SECONDS, _MIN_PART_SECONDS, _PART_RESIDUES = 60, 5, 500_000
 _LONG_SECONDS = 300
 _NIGHTLY_MAX_REMOVED = 0.2
 _FASTER = {"accurate": "standard", "standard": "light", "light": "fast"}

@@ -39,7 +39,10 @@ def test_disordered_regions_are_exposed_and_a_folded_domain_is_not(name):
         region = rows.loc[accession].loc[first:last]
         assert 0.45 < region["rsa"].mean() < 0.65
         assert region["disorder"].mean() > 0.5
-    for folded in (rows.loc["P00698"].loc[19:], rows.loc["P02144"]):
+    domains = [rows.loc["P00698"].loc[19:], rows.loc["P02144"]]
+    if name != "fast":  # p53's lies between disordered regions
+        domains.append(rows.loc["P04637"].loc[102:292])
+    for folded in domains:
         assert folded["rsa"].mean() < 0.36
         assert folded["disorder"].mean() < 0.25
 
