@@ -80,7 +80,7 @@ _loaded: dict[EncoderSpec, Encoder] = {}
 
 
 def load_encoder(spec: EncoderSpec, graph: Path | None = None) -> Encoder:
-    """Return this process's encoder. A spec's graph is the same wherever it is, so one is kept."""
+    """Return the encoder, which is loaded once in each process. `graph` is a copy of its file."""
     if spec not in _loaded:
         # Spark sets this to spark.task.cpus, and XGBoost and BLAS follow it too. 0: every core.
         threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0)

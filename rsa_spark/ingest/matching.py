@@ -29,7 +29,7 @@ def lookup_key(name: str) -> str:
 
 def file_keys(file: FileMatch) -> list[str]:
     """Return the lookup keys of the proteins that a parsed file may be about."""
-    return sorted({lookup_key(name) for name in _names(file)})
+    return sorted({lookup_key(name) for name in _ids_matched_by(file)})
 
 
 def sequence_key(sequence: str) -> str:
@@ -97,22 +97,23 @@ def files_of(protein: Protein, files: Sequence[FileMatch]) -> list[FileMatch]:
     return [parsed(file, rank) for file, rank in taken[protein.key]]
 
 
-def _names(file: Candidate) -> set[str]:
-    """A structure is also known by its chain, or by any chain if it is too damaged to tell."""
+def _ids_matched_by(file: Candidate) -> set[str]:
+    """Return the protein ids that match a file: its name, and for a structure, name plus chain."""
     if isinstance(file, Source) or file.kind not in LABEL_KINDS:
         return {file.name}
+    chains = [file.content.chain] if file.content.chain else []
+    if file.content.fault:  # a damaged structure may have had any chain
+        chains.extend(ascii_uppercase)
     return {file.name} | {
         f"{name}{separator}{chain}"
-        for chain in filter(
-            None, [file.content.chain, *(ascii_uppercase if file.content.fault else "")]
-        )
+        for chain in chains
         for name in (file.name, file.name.upper(), file.name.lower())
         for separator in _CHAIN_SEPARATORS
     }
 
 
 def _rank(file: Candidate, protein: Protein) -> int:
-    return BY_ID if protein.id in _names(file) else BY_ACCESSION
+    return BY_ID if protein.id in _ids_matched_by(file) else BY_ACCESSION
 
 
 def _best_of_each_kind(files: list[Candidate], sequence: str) -> Iterable[FileMatch]:

@@ -50,7 +50,7 @@ class Job:
 
     @cached_property
     def output(self) -> Output:
-        """The output, with the run's whole identity. It is cheapest after `validate`."""
+        """The output, with the inputs' hash. Before `validate`, the driver must read every file."""
         identity = {**self._output.identity, "inputs": self.inputs.files.hashes.identity}
         return replace(self._output, identity=identity)
 

@@ -137,11 +137,11 @@ def _read_previous(spark: SparkSession, table: RsaTable | None) -> DataFrame:
 
 
 def _with_previous_values(proteins: DataFrame, previous: DataFrame, scorer: Scorer) -> DataFrame:
-    keys = scorer.without_fits()
+    small_scorer = scorer.without_fits()
 
     def with_keys(rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
-            yield row if row["problem"] else {**row, "key": keys.key(protein_from(row))}
+            yield row if row["problem"] else {**row, "key": small_scorer.key(protein_from(row))}
 
     keyed = map_rows(proteins, with_keys, PROTEINS.append(pa.field("key", pa.string())))
     values = previous.select("key", "previous_values").dropDuplicates(["key"])
