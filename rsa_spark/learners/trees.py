@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from rsa_spark.learners.forest import MAX_DEPTH, Forest
-from rsa_spark.learners.learner import Predict, Regressor, Rows, gather
+from rsa_spark.learners.learner import Predict, Regressor, Rows
 from rsa_spark.protein import Array
 from rsa_spark.targets import sigmoid
 
@@ -58,9 +58,10 @@ class Trees(Regressor):
         """Fit in this process. With no `threads`, XGBoost takes as many as OpenMP allows."""
         import xgboost  # slow to import
 
-        features, labels = gather(rows)
-        matrix = xgboost.QuantileDMatrix(features, labels, max_bin=self.bins, nthread=threads)
-        parameters = {**self.parameters(labels, seed), "nthread": threads}
+        from rsa_spark.learners.xgboost_chunks import ChunkIterator
+
+        matrix = xgboost.QuantileDMatrix(ChunkIterator(rows), max_bin=self.bins, nthread=threads)
+        parameters = {**self.parameters(matrix.get_label(), seed), "nthread": threads}
         return bytes(xgboost.train(parameters, matrix, self.trees).save_raw())
 
     def load(self, fit: bytes) -> Predict:

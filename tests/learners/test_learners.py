@@ -51,6 +51,13 @@ def test_the_first_trees_of_a_long_fit_are_the_short_fit():
     np.testing.assert_array_equal(short.load(long.fit(RowsInMemory(X, Y), 0))(X), fitted(short)(X))
 
 
+def test_trees_fitted_in_chunks_are_those_of_the_whole_matrix():
+    trees = Trees(kind="trees", trees=20)
+    whole = xgboost.QuantileDMatrix(X, Y, max_bin=trees.bins)
+    theirs = xgboost.train(trees.parameters(Y, 0), whole, trees.trees).inplace_predict(X)
+    np.testing.assert_allclose(fitted(trees)(X), theirs, atol=1e-6)
+
+
 @pytest.mark.parametrize("depth", [1, 4, 8, 9])
 @pytest.mark.parametrize("missing_in_training", [False, True])
 def test_trees_predict_exactly_as_xgboost_does(depth, missing_in_training):
