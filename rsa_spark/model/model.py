@@ -18,6 +18,7 @@ from rsa_spark.scales import Scale
 from rsa_spark.targets import TARGETS, Columns
 
 HASH_DIGITS = 16
+EXPOSURE_INPUTS = ("asa", "confidence")  # the columns that `p_exposed` follows from
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Model:
     def p_exposed(self, columns: Columns, codes: Array, scale: Scale, threshold: float) -> Array:
         """Return the probability that each residue's true RSA on `scale` reaches the threshold.
 
-        It follows from the other columns, so that a new threshold needs no new prediction.
+        It follows from EXPOSURE_INPUTS, so that a new threshold needs no new prediction.
         """
         if self.exposure is None:
             return np.full(len(codes), np.nan, np.float32)

@@ -13,9 +13,9 @@ from rsa_spark.encoder.spec import EncoderSpec
 from rsa_spark.encoder.weights import cached_graph
 from rsa_spark.errors import UserError
 from rsa_spark.formats.scale_table import load_scale
-from rsa_spark.model.model import Model
+from rsa_spark.model.model import EXPOSURE_INPUTS, Model
 from rsa_spark.model.saving import load_model
-from rsa_spark.model.stage import split_by_protein
+from rsa_spark.model.stage import join_proteins, split_by_protein
 from rsa_spark.protein import Protein, digest, joined_codes
 from rsa_spark.scales import Scale, check_threshold
 from rsa_spark.targets import Columns
@@ -106,10 +106,16 @@ class Scorer:
         for batch in batches([proteins[key] for key in todo], BATCH_RESIDUES):
             columns = model.predict(batch, self.scale)
             values += split_by_protein(columns | self._exposure(model, batch, columns), batch)
-        for key in copied:  # whose threshold may have been another
-            columns = proteins[key].stored[key]
-            values.append(columns | self._exposure(model, [proteins[key]], columns))
+        if copied:
+            values += self._copied_values(model, {key: proteins[key] for key in copied})
         return dict(zip([*todo, *copied], values, strict=True))
+
+    def _copied_values(self, model: Model, proteins: Mapping[str, Protein]) -> list[Columns]:
+        """Return the proteins' stored columns, with `p_exposed` at this run's threshold."""
+        batch, stored = list(proteins.values()), [p.stored[key] for key, p in proteins.items()]
+        joined = join_proteins([{name: each[name] for name in EXPOSURE_INPUTS} for each in stored])
+        exposures = split_by_protein(self._exposure(model, batch, joined), batch)
+        return [columns | exposure for columns, exposure in zip(stored, exposures, strict=True)]
 
     def _exposure(self, model: Model, proteins: Sequence[Protein], columns: Columns) -> Columns:
         codes = joined_codes(proteins)

@@ -18,6 +18,15 @@ def folder(tmp_path):
     return tmp_path / "in"
 
 
+def test_a_protein_with_no_known_residue_is_copied_beside_others(job, folder, tmp_path):
+    proteins = [replace(MADE[0], sequence="X" * 20), *MADE[1:]]
+    (folder / "made.fasta").write_text(making.fasta(proteins))
+    job("score", folder, "-o", tmp_path / "old", *FAST)
+    job("score", folder, "-o", tmp_path / "out", *FAST, "--previous", tmp_path / "old")
+    assert_same(rsa_table(tmp_path / "out"), rsa_table(tmp_path / "old"))
+    assert manifest(tmp_path / "out")["counts"]["proteins"] == len(proteins)
+
+
 def test_values_are_copied_by_content_and_equal_a_full_runs(job, folder, tmp_path):
     old, out = tmp_path / "old", tmp_path / "out"
     job("score", folder, "-o", old, *FAST)
