@@ -1,8 +1,6 @@
 """Tables for people, who will open them in a spreadsheet."""
 
-import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 from typing import IO
 
@@ -11,24 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # A spreadsheet may run a cell that starts like this, unless it is a number or only signs.
-FORMULA = r"^[-=+@\t\r]"
-NOT_A_FORMULA = r"^([-+]([0-9.,]+([eE][-+]?[0-9]+)? ?%?|[Ii]nf)|[-+/]+|=)$"
+_FORMULA = r"^[-=+@\t\r]"
+_NOT_A_FORMULA = r"^([-+]([0-9.,]+([eE][-+]?[0-9]+)? ?%?|[Ii]nf)|[-+/]+|=)$"
 _BATCH_ROWS = 50_000
 
 
-def as_text(cell: object) -> object:
-    """Return the cell, with a leading apostrophe if a spreadsheet would run it as a formula."""
-    if isinstance(cell, str) and re.match(FORMULA, cell) and not re.fullmatch(NOT_A_FORMULA, cell):
-        return f"'{cell}"
-    return cell
-
-
 def tsv(rows: Iterable[Sequence[object]]) -> bytes:
-    """Return these rows as tab-separated text."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows([as_text(cell) for cell in row] for row in rows)
-    return text.getvalue().encode(errors="replace")
+    """Return these rows, which all have the same number of cells, as tab-separated text."""
+    columns = [pa.array(map(_utf8, cells), pa.string()) for cells in zip(*rows, strict=True)]
+    stream = io.BytesIO()
+    write_rows(stream, pa.table(columns, names=[""] * len(columns)), "\t")
+    return stream.getvalue()
 
 
 def write_header(stream: IO[bytes], names: Sequence[str], separator: str) -> None:
@@ -47,6 +38,10 @@ def write_rows(stream: IO[bytes], rows: pa.Table, separator: str) -> None:
             stream.write(text[: np.frombuffer(offsets, np.int32)[len(lines)]])
 
 
+def _utf8(cell: object) -> bytes | None:
+    return None if cell is None else str(cell).encode(errors="replace")
+
+
 def _cells(column: pa.Array, separator: str) -> pa.Array:
     if pa.types.is_boolean(column.type):
         return pc.if_else(column, "True", "False")
@@ -57,7 +52,7 @@ def _cells(column: pa.Array, separator: str) -> pa.Array:
         distinct = column.dictionary_encode()
         return distinct.dictionary.cast(pa.string()).take(distinct.indices)
     is_formula = pc.and_not(
-        pc.match_substring_regex(column, FORMULA), pc.match_substring_regex(column, NOT_A_FORMULA)
+        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NOT_A_FORMULA)
     )
     if pc.any(is_formula).as_py():
         column = pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -13,9 +14,10 @@ from rsa_spark.console import counted
 from rsa_spark.datasets.rsa_reader import RsaTable, read_earlier_values
 from rsa_spark.datasets.text import tsv
 from rsa_spark.errors import UserError
+from rsa_spark.ingest.file_table import batched
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.rejects import pooled
-from rsa_spark.spark.rows import Row, create_frame, map_rows, on_disk
+from rsa_spark.spark.rows import DRIVER_BATCH_ROWS, Row, create_frame, map_rows, on_disk
 from rsa_spark.spark.schemas import PREVIOUS, PROTEINS, protein_from
 from rsa_spark.spark.validation import InputStats, accepted
 from rsa_spark.storage.manifest import Json
@@ -78,10 +80,11 @@ class Comparison:
     def stage(self, output: Output) -> str:
         """Stage the list of changes, a partition at a time. Return the file's name."""
         listed = self.changes.where(sql.col("change") != "unchanged")
+        header = ("protein_id", "proteome", "change")
+        rows = listed.orderBy("proteome", "change", "protein_id").select(*header).toLocalIterator()
         with output.staged(CHANGES_FILE).writer() as stream:
-            stream.write(tsv([("protein_id", "proteome", "change")]))
-            for row in listed.orderBy("proteome", "change", "protein_id").toLocalIterator():
-                stream.write(tsv([(row.protein_id, row.proteome, row.change)]))
+            for some in batched(chain([header], rows), DRIVER_BATCH_ROWS):
+                stream.write(tsv(some))
         return CHANGES_FILE
 
     def record(self) -> Json:
