@@ -27,9 +27,7 @@ from rsa_spark.scales import Scale
 from rsa_spark.spark.parts import lock_and_plan, run_parts
 from rsa_spark.spark.session import Shared, share, spark_session
 from rsa_spark.spark.tasks import run_resumable_tasks
-from rsa_spark.spark.training_set import (
-    shard_count,
-)
+from rsa_spark.spark.training_set import shard_count
 from rsa_spark.spark.validation import InputStats, read_proteins, validate
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import REPORT, Json
@@ -125,6 +123,6 @@ def _assess_part(
 def _commit_report(
     job: Job, stats: InputStats, assessments: Iterable[bytes], about: list[Json]
 ) -> str:
-    residues = pd.concat(pd.read_parquet(io.BytesIO(data)) for data in assessments)
-    files, headline = report_files(residues, about, len(stats.rejects))
+    parts = (pd.read_parquet(io.BytesIO(data)) for data in assessments)
+    files, headline = report_files(pd.concat(parts), about, len(stats.rejects))
     return f"{commit(job, stats, files=files, record={'scale': about[0]['scale']})}\n{headline}"

@@ -48,10 +48,15 @@ class Job:
     _encoder_specs: Sequence[EncoderSpec]
     _output: Output  # its identity lacks the inputs' hash
 
+    @property
+    def settings(self) -> Json:
+        """All that decides the result, besides the inputs."""
+        return self._output.identity
+
     @cached_property
     def output(self) -> Output:
         """The output, with the inputs' hash. Before `validate`, the driver must read every file."""
-        identity = {**self._output.identity, "inputs": self.inputs.files.hashes.identity}
+        identity = {**self.settings, "inputs": self.inputs.files.hashes.identity}
         return replace(self._output, identity=identity)
 
     @cached_property

@@ -73,7 +73,7 @@ def score(request: Request, options: ScoreOptions) -> str:
         proteins = read_proteins(spark, job.inputs, job.labels, requirements)
         comparison = None
         if options.previous or options.previous_latest:
-            comparison = Comparison.of(proteins, previous, scorer, job.output.identity)
+            comparison = Comparison.of(proteins, previous, scorer, job.settings)
             proteins = comparison.proteins
         stats = validate(proteins, job.inputs, request.max_rejects)
         if comparison:

@@ -49,10 +49,10 @@ def search(request: Request, psiblast: Psiblast) -> str:
     earlier = read_manifest(locate(request.out)) or {}
     has_more_time = earlier.get("timed_out", 0) > 0 and psiblast.timeout > earlier["timeout"]
     job = prepare_job("search", request, PROTEIN_TABLE, settings, redo=has_more_time)
-    output, profiles = job.output, job.output.work / "profiles"
     with spark_session("search") as spark:
         proteins = read_proteins(spark, job.inputs, job.labels, Requirements())
         count = validate(proteins, job.inputs, request.max_rejects).proteins.total()
+        output, profiles = job.output, job.output.work / "profiles"
         with output.lock():
             if not request.overwrite and output.is_done():  # then only its rejects are searched
                 finished = open_table(output.folder, PROTEIN_TABLE).parts

@@ -157,10 +157,9 @@ def _read_all_but_tool_files(
 
 def _unread_tool_files(spark: SparkSession, inputs: Inputs) -> DataFrame:
     def tables() -> Iterator[pa.Table]:
-        for number, files in enumerate(inputs.files.batches(TOOL_KINDS, DRIVER_BATCH_ROWS)):
+        for files in inputs.files.batches(TOOL_KINDS, DRIVER_BATCH_ROWS):
             keys = [[lookup_key(printable_name(name))] for name in files.field("name").to_pylist()]
-            ids = [f"{number} {row}" for row in range(len(files))]
-            yield pa.table([files, keys, ids], schema=TOOL_FILES)
+            yield pa.table([files, keys, files.field("row").cast(pa.string())], schema=TOOL_FILES)
 
     listed = frame_of_tables(spark, tables(), TOOL_FILES)
     return null_columns(listed.coalesce(default_parallelism(spark)), MATCHING)
