@@ -90,10 +90,11 @@ class SequenceGroup:
 
 def files_of(protein: Protein, files: Sequence[FileMatch]) -> list[FileMatch]:
     """Return those of these files that a job would give to this protein, with no Spark."""
+    key = lookup_key(protein.id)
     named: list[Candidate] = []
     unnamed: list[FileMatch] = []
     for file in files:
-        (named if lookup_key(protein.id) in file_keys(file) else unnamed).append(file)
+        (named if key in file_keys(file) else unnamed).append(file)
     taken, _ = SequenceGroup([protein], {protein.key: named}, unnamed, []).share_files([protein])
     return [parsed(file, rank) for file, rank in taken[protein.key]]
 
