@@ -1,6 +1,7 @@
 """Builds the assessment: a table of predictions and labels, with one row for each residue."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +39,13 @@ def assess(model: Model, proteins: Sequence[Protein], scale: Scale) -> pd.DataFr
         predictions = pd.DataFrame(predicted).where(pd.Series(is_known), axis=0)  # as in `score`
         frames.append(pd.concat([pd.DataFrame(columns), predictions], axis=1))
     return pd.concat(frames, ignore_index=True)
+
+
+def join_assessments(parts: Iterable[bytes]) -> pd.DataFrame:
+    """Return assessments that were saved as Parquet as one, sorted by protein and position."""
+    joined = pd.concat(pd.read_parquet(io.BytesIO(part)) for part in parts)
+    order = ["protein_id", "proteome", "position"]
+    return joined.sort_values(order, kind="stable", ignore_index=True)
 
 
 def _described(model: Model, proteins: list[Protein]) -> dict[str, Array]:

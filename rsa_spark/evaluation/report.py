@@ -30,9 +30,6 @@ def report_files(
 
     The report is of the first model. Any others are compared with it.
     """
-    residues = residues.sort_values(
-        ["protein_id", "proteome", "position"], kind="stable", ignore_index=True
-    )
     if len(about) == 1:
         first = residues = residues.drop(columns="model", errors="ignore")
     else:

@@ -1,6 +1,5 @@
 """evaluate: labelled proteins, and a model or a recipe -> metrics and a report."""
 
-import io
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ import pandas as pd
 
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.errors import UserError
-from rsa_spark.evaluation.assessment import assess
+from rsa_spark.evaluation.assessment import assess, join_assessments
 from rsa_spark.evaluation.cross_validation import assess_fold, describe_folds, outer_folds
 from rsa_spark.evaluation.report import report_files
 from rsa_spark.formats.scale_table import load_scale
@@ -123,6 +122,5 @@ def _assess_part(
 def _commit_report(
     job: Job, stats: InputStats, assessments: Iterable[bytes], about: list[Json]
 ) -> str:
-    parts = (pd.read_parquet(io.BytesIO(data)) for data in assessments)
-    files, headline = report_files(pd.concat(parts), about, len(stats.rejects))
+    files, headline = report_files(join_assessments(assessments), about, len(stats.rejects))
     return f"{commit(job, stats, files=files, record={'scale': about[0]['scale']})}\n{headline}"
