@@ -19,12 +19,16 @@ from rsa_spark.targets import TARGETS
 STAGE, SHUFFLED, P_EXPOSED = "stage_", "shuffled_", "p_exposed_"  # column name prefixes
 EXPOSURE_THRESHOLDS = (0.1, 0.25, 0.5)
 _BATCH_RESIDUES = 16_000
+# Importance costs a prediction for each group of features, and this many parts are sample enough.
+PARTS_WITH_IMPORTANCE = 8
 
 
-def assess(model: Model, proteins: Sequence[Protein], scale: Scale) -> pd.DataFrame:
+def assess(
+    model: Model, proteins: Sequence[Protein], scale: Scale, with_importance: bool = True
+) -> pd.DataFrame:
     """Return a row for each residue, with its predictions and its measured labels.
 
-    Importance is measured on the first batch alone, as it costs a prediction for each group.
+    `with_importance` adds predictions from shuffled features, for the first batch of proteins.
     """
     frames: list[pd.DataFrame] = []
     for batch in batches(proteins, _BATCH_RESIDUES):
@@ -33,7 +37,7 @@ def assess(model: Model, proteins: Sequence[Protein], scale: Scale) -> pd.DataFr
         ]
         columns = _described(model, batch) | _observed(batch, scale)
         predicted = _predicted(model, prepared, scale)
-        if not frames and np.isfinite(columns["observed"]).any():
+        if with_importance and not frames and np.isfinite(columns["observed"]).any():
             predicted |= _with_shuffled_features(model, prepared, scale)
         is_known = np.concatenate([protein.codes for protein in batch]) != UNKNOWN
         predictions = pd.DataFrame(predicted).where(pd.Series(is_known), axis=0)  # as in `score`

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rsa_spark.accuracy import residue_terms
 from rsa_spark.errors import UserError
-from rsa_spark.evaluation.assessment import assess
+from rsa_spark.evaluation.assessment import PARTS_WITH_IMPORTANCE, assess
 from rsa_spark.features import Batch
 from rsa_spark.model.recipe import Recipe
 from rsa_spark.model.stage import run_stages
@@ -71,7 +71,10 @@ def assess_fold(recipe: Recipe, own_scale: Scale, fold: Split, report_scale: Sca
     `own_scale` is the scale that the model is trained on, and `report_scale` that of the result.
     """
     model = Trainer(recipe, own_scale, fold.training, Runner()).model()
-    frames = [assess(model, batch, report_scale) for batch in fold.test.batches(recipe.blocks)]
+    frames = [
+        assess(model, batch, report_scale, with_importance=number < PARTS_WITH_IMPORTANCE)
+        for number, batch in enumerate(fold.test.batches(recipe.blocks))
+    ]
     return bytes(pd.concat(frames, ignore_index=True).to_parquet())
 
 

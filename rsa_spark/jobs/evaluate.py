@@ -9,7 +9,7 @@ import pandas as pd
 
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.errors import UserError
-from rsa_spark.evaluation.assessment import assess, join_assessments
+from rsa_spark.evaluation.assessment import PARTS_WITH_IMPORTANCE, assess, join_assessments
 from rsa_spark.evaluation.cross_validation import assess_fold, describe_folds, outer_folds
 from rsa_spark.evaluation.report import report_files
 from rsa_spark.formats.scale_table import load_scale
@@ -60,7 +60,8 @@ def evaluate_models(request: Request, names: Sequence[str], scale_name: str | No
         proteins = read_proteins(spark, job.inputs, job.labels, requirements)
         stats = validate(proteins, job.inputs, request.max_rejects)
         with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
-            task = partial(_assess_part, share(spark, models), scale, job.embeddings)
+            sampled = plan.names[:PARTS_WITH_IMPORTANCE]
+            task = partial(_assess_part, share(spark, models), scale, job.embeddings, sampled)
             results = run_parts(proteins, plan, job.output, task, job.encoders.send(spark))
             return _commit_report(job, stats, (result.read() for result in results), about)
 
@@ -103,6 +104,7 @@ def _assess_part(
     models: Shared[list[Model]],
     scale: Scale,
     store: EmbeddingStore | None,
+    parts_with_importance: Sequence[str],
     name: str,
     proteins: list[Protein],
 ) -> bytes:
@@ -115,7 +117,8 @@ def _assess_part(
             if store
             else proteins
         )
-        assessed.append(assess(model, embedded, scale).assign(model=model.name))
+        rows = assess(model, embedded, scale, with_importance=name in parts_with_importance)
+        assessed.append(rows.assign(model=model.name))
     return bytes(pd.concat(assessed).to_parquet())
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics as theirs
 
-from rsa_spark.evaluation.assessment import assess
+from rsa_spark.evaluation.assessment import assess, join_assessments
 from rsa_spark.evaluation.metrics import measure
 from rsa_spark.evaluation.report import render_report
 from tests import making
@@ -15,9 +15,13 @@ ABOUT = {"model": "m", "model_fingerprint": "0", "scale": "tien-theoretical", "n
 
 
 @pytest.fixture(scope="module")
-def rows(tmp_path_factory):
+def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training")
-    model = making.trained(folder, making.shrunk("fast"), making.proteins(30))
+    return making.trained(folder, making.shrunk("fast"), making.proteins(30))
+
+
+@pytest.fixture(scope="module")
+def rows(model):
     return assess(model, making.proteins(40, start=28), making.TIEN)
 
 
@@ -91,6 +95,13 @@ def test_coverage_and_error_by_confidence(rows, metrics):
 def test_importance_finds_what_the_labels_were_made_from(metrics):
     assert next(iter(metrics["importance"])) == "properties"
     assert abs(metrics["importance"]["composition"]) < 0.002
+
+
+def test_parts_outside_the_sample_count_in_all_but_importance(model, rows, metrics):
+    others = assess(model, making.proteins(5, start=70), making.TIEN, with_importance=False)
+    joined = measure(join_assessments([others.to_parquet(), rows.to_parquet()]))
+    assert joined["n_proteins"] == 45
+    assert joined["importance"] == pytest.approx(metrics["importance"])
 
 
 def test_training_sequences_are_marked_and_counted(rows, metrics):
