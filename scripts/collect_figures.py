@@ -21,7 +21,7 @@ def main_metrics(metrics: dict[str, Any]) -> dict[str, float]:
         **{f"disorder_{name}": disorder.get(name) for name in ("auc", "mcc", "ece")},
         **{name: disorder.get(name) for name in ("z_score_spearman", "mean_rsa_of_disordered")},
     }
-    return {name: round(value, 4) for name, value in found.items() if value is not None}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def main(results: Path, output: Path) -> None:
