@@ -15,6 +15,7 @@ from rsa_spark.spark.session import spark_session
 from tests.servers import AZURE_ACCOUNT, AZURE_KEY, Process, create_container, free_port
 
 ROOT = Path(__file__).parent.parent
+ESM_MODELS = ["light", "standard", pytest.param("accurate", marks=pytest.mark.slow)]
 S3_PORT, GOOGLE_PORT, AZURE_PORT = free_port(), free_port(), free_port()
 
 # Before Spark starts, so that its workers have these too. No test may reach a real cloud.

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from tests.conftest import ESM_MODELS
 from tests.freezing import FOLDER, job_outputs, prediction
 
 
@@ -32,9 +33,7 @@ def test_fast():
     assert_close(json.loads(prediction("fast")), frozen("fast.json"), "fast")
 
 
-@pytest.mark.parametrize(
-    "model", ["light", "standard", pytest.param("accurate", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("model", ESM_MODELS)
 def test_language_models(model):
     """Their 8-bit sums round differently on another processor or version of ONNX Runtime."""
     found, expected = json.loads(prediction(model)), frozen(f"{model}.json")

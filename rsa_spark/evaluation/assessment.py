@@ -46,7 +46,7 @@ def assess(
 
 
 def join_assessments(parts: Iterable[bytes]) -> pd.DataFrame:
-    """Return assessments that were saved as Parquet as one, sorted by protein and position."""
+    """Join assessments from their Parquet bytes, and sort the rows by protein and position."""
     joined = pd.concat(pd.read_parquet(io.BytesIO(part)) for part in parts)
     order = ["protein_id", "proteome", "position"]
     return joined.sort_values(order, kind="stable", ignore_index=True)

@@ -8,12 +8,11 @@ from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.saving import SHIPPED_MODELS, load_model
 from tests import freezing
-from tests.conftest import ROOT
+from tests.conftest import ESM_MODELS, ROOT
 
 FOLDER = ROOT / "rsa_spark" / "assets" / "models"
 with (ROOT / "examples" / "proteins.fasta").open() as lines:
     EXAMPLES = {record.id.split("|")[1]: record.sequence for record in read_fasta(lines)}
-ON_ESM = ["light", "standard", pytest.param("accurate", marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
@@ -33,7 +32,7 @@ def test_the_trees_cost_the_network_nothing_on_validation_proteins(name):
     assert folds["trees"]["mae"] <= folds["network"]["mae"] + 0.0002
 
 
-@pytest.mark.parametrize("name", ["fast", *ON_ESM])
+@pytest.mark.parametrize("name", ["fast", *ESM_MODELS])
 def test_disordered_regions_are_exposed_and_a_folded_domain_is_not(name):
     rows = rsa_spark.predict(EXAMPLES, name).set_index(["protein_id", "position"]).sort_index()
     for accession, first, last in [("P06454", 1, 111), ("P04637", 1, 93), ("P37840", 101, 140)]:
@@ -48,7 +47,7 @@ def test_disordered_regions_are_exposed_and_a_folded_domain_is_not(name):
         assert folded["disorder"].mean() < 0.25
 
 
-@pytest.mark.parametrize("name", ON_ESM)
+@pytest.mark.parametrize("name", ESM_MODELS)
 def test_myoglobin_is_helical_and_gfp_a_barrel_with_every_column(name):
     helical, barrel = (rsa_spark.predict(EXAMPLES[key], name) for key in ("P02144", "P42212"))
     assert helical.notna().all(axis=None)
@@ -58,7 +57,7 @@ def test_myoglobin_is_helical_and_gfp_a_barrel_with_every_column(name):
     assert (barrel["ss3"] == "E").mean() > 0.3
 
 
-@pytest.mark.parametrize("name", ON_ESM)
+@pytest.mark.parametrize("name", ESM_MODELS)
 def test_ubiquitin_is_the_same_in_polyubiquitin(name):
     ubiquitin = freezing.SEQUENCE[:76]
     alone, nine = (rsa_spark.predict(ubiquitin * n, name)["rsa"].to_numpy() for n in (1, 9))
