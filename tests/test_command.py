@@ -2,9 +2,12 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
+from unittest.mock import Mock
 
 import psutil
 import pytest
+from py4j.protocol import Py4JNetworkError
 
 import rsa_spark
 from rsa_spark.cli import analysis, jobs
@@ -121,6 +124,18 @@ def test_predict_names_what_is_wrong(given, model, cause):
 
 def test_predict_of_nothing_is_an_empty_table():
     assert rsa_spark.predict({}, "fast").shape == (0, 28)
+
+
+def test_ctrl_c_is_no_failure_even_if_cleaning_up_fails(command, monkeypatch, tmp_path):
+    def interrupted(*_, **__):
+        with ExitStack() as clean_up:
+            for error in (ConnectionRefusedError(), Py4JNetworkError("Java has gone")):
+                clean_up.callback(Mock(side_effect=error))
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("rsa_spark.jobs.score.prepare_job", interrupted)
+    said = command("score", EXAMPLE, "-o", tmp_path / "out", "--model", "fast", code=130).err
+    assert said == "rsa-spark: stopped. Run it again to resume.\n"
 
 
 def test_ctrl_c_is_clean_and_spark_submit_finishes_the_run(tmp_path):

@@ -5,7 +5,7 @@ import logging
 import re
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -59,18 +59,32 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(done)
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
-            print("rsa-spark: stopped. Run it again to resume.", file=sys.stderr)
+            _exit_as_interrupted()
         if stop.code:
             raise
     except UserError as error:
         print(f"rsa-spark: {error}", file=sys.stderr)
         sys.exit(2)
     except Exception as error:
+        if _follows_ctrl_c(error):
+            _exit_as_interrupted()
         if logging.getLogger("rsa_spark").isEnabledFor(logging.DEBUG):
             raise
         print(f"rsa-spark failed: {_cause(error)}", file=sys.stderr)
         print("Run it again to resume, or add --verbose to see the details.", file=sys.stderr)
         sys.exit(1)
+
+
+def _follows_ctrl_c(error: BaseException | None) -> bool:
+    """Ctrl-C reaches Java too, so PySpark's clean-up may fail and hide the KeyboardInterrupt."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
+def _exit_as_interrupted() -> NoReturn:
+    print("rsa-spark: stopped. Run it again to resume.", file=sys.stderr)
+    sys.exit(_INTERRUPTED)
 
 
 def _cause(error: Exception) -> str:
