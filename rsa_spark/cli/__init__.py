@@ -76,7 +76,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _follows_ctrl_c(error: BaseException | None) -> bool:
-    """Ctrl-C reaches Java too, so PySpark's clean-up may fail and hide the KeyboardInterrupt."""
+    """Return whether this error was raised while cleaning up after a KeyboardInterrupt.
+
+    Ctrl-C reaches Java too, so PySpark's last calls to it may fail.
+    """
     while error is not None and not isinstance(error, KeyboardInterrupt):
         error = error.__context__
     return error is not None
