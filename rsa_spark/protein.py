@@ -39,8 +39,11 @@ PHI, PSI = "phi", "psi"  # backbone torsions, in degrees from -180 to 180
 DISORDERED = "disordered"  # 0 or 1
 Z_SCORE = "z_score"  # CheZOD's measure of order, from NMR chemical shifts
 PLDDT = "plddt"  # a structure predictor's confidence in its model, from 0 to 100
-LABELS = (ASA, POLAR, SS8, PHI, PSI, DISORDERED, Z_SCORE, PLDDT)
+TOPOLOGY = "topology"  # the place with respect to a membrane, as an index into TOPOLOGY_STATES
+LABELS = (ASA, POLAR, SS8, PHI, PSI, DISORDERED, Z_SCORE, PLDDT, TOPOLOGY)
 SS8_STATES = "HGIEBTSC"
+# DeepTMHMM's letters: inside, outside, a helix or a barrel's strand in it, and a signal peptide.
+TOPOLOGY_STATES = "IOMBS"
 
 _CODES = np.full(256, UNKNOWN, dtype=np.uint8)
 _CODES[list(AMINO_ACIDS.encode())] = range(UNKNOWN)

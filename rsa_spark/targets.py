@@ -5,17 +5,29 @@ table. Recipes, training, tables and reports refer to a target by its name.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from rsa_spark.protein import DISORDERED, PHI, PSI, SS8, SS8_STATES, Z_SCORE, Array, Protein
+from rsa_spark.protein import (
+    DISORDERED,
+    PHI,
+    PSI,
+    SS8,
+    SS8_STATES,
+    TOPOLOGY,
+    TOPOLOGY_STATES,
+    Z_SCORE,
+    Array,
+    Protein,
+)
 from rsa_spark.scales import Scale
+from rsa_spark.topology import HELIX, SIGNAL, STRAND, decode_topology
 
-TargetName = Literal["rsa", "rsa_error", "ss8", "phi", "psi", "disorder", "z_score"]
+TargetName = Literal["rsa", "rsa_error", "ss8", "phi", "psi", "disorder", "z_score", "topology"]
 Loss = Literal["huber", "error_size", "cross_entropy", "binary_cross_entropy", "squared"]
-Columns = dict[str, Array]  # float32 columns of the RSA table, with NaN for null
+Columns = dict[str, Array]  # float32 columns of the RSA table: NaN is null, and a state its index
 
 SS3_STATES = "HEC"
 SS3_OF_SS8 = np.array([SS3_STATES.index(state) for state in "HHHEECCC"])
@@ -45,8 +57,11 @@ class Target(ABC):
         """Turn a network's raw (length, len(columns)) outputs into values of the same shape."""
         return sigmoid(raw)
 
-    def table_columns(self, values: Array) -> Columns:
-        """Return the RSA table's columns for these values. Some targets only help the others."""
+    def table_columns(self, values: Array, lengths: Sequence[int]) -> Columns:
+        """Return the RSA table's columns for the values of proteins of these lengths, end to end.
+
+        Some targets have none, and only help the others.
+        """
         return {}
 
 
@@ -71,16 +86,16 @@ class RsaError(Target):
         return Rsa().labels(protein, scale)
 
 
-class SecondaryStructure(Target):
-    """The probabilities of DSSP's eight states."""
+class States(Target):
+    """The probabilities of several states, of which a residue is in one."""
 
-    name, columns = "ss8", SS8_COLUMNS
-    loss, loss_weight = "cross_entropy", 0.5
+    loss = "cross_entropy"
+    label: ClassVar[str]  # holds each residue's state, as an index into `columns`
 
     def labels(self, protein: Protein, scale: Scale) -> Array:
-        """Return (length, 8) one-hot states, with a row of NaN where there is no label."""
-        states = protein.label(SS8)[:, None]
-        one_hot = (states == np.arange(len(SS8_STATES))).astype(np.float32)
+        """Return one-hot states, with a row of NaN where there is no label."""
+        states = protein.label(self.label)[:, None]
+        one_hot = (states == np.arange(len(self.columns))).astype(np.float32)
         return np.where(np.isnan(states), states, one_hot)
 
     def activate(self, raw: Array) -> Array:
@@ -88,7 +103,14 @@ class SecondaryStructure(Target):
         weights = np.exp(raw - raw.max(axis=1, keepdims=True))
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
-    def table_columns(self, values: Array) -> Columns:
+
+class SecondaryStructure(States):
+    """The probabilities of DSSP's eight states."""
+
+    name, columns = "ss8", SS8_COLUMNS
+    label, loss_weight = SS8, 0.5
+
+    def table_columns(self, values: Array, lengths: Sequence[int]) -> Columns:
         """Return the three-state and eight-state probabilities, rounded to thousandths."""
         thousandths = np.rint(1000 * values)
         # The likeliest state takes up the rounding, so that the probabilities still sum to 1.
@@ -96,6 +118,26 @@ class SecondaryStructure(Target):
         three = [thousandths[:, state == SS3_OF_SS8].sum(axis=1) for state in range(3)]
         named = zip((*SS3_COLUMNS, *SS8_COLUMNS), (*three, *thousandths.T), strict=True)
         return {name: column / np.float32(1000) for name, column in named}
+
+
+class Topology(States):
+    """The probabilities of lying on either side of a membrane, in it, or in a signal peptide."""
+
+    name, columns = "topology", tuple(f"p_topology_{state}" for state in TOPOLOGY_STATES)
+    label, loss_weight = TOPOLOGY, 0.5
+
+    def is_informative(self, labels: Array) -> bool:
+        # Soluble proteins alone would teach that there are no membranes.
+        return bool((labels[:, [HELIX, STRAND, SIGNAL]] == 1).any())
+
+    def table_columns(self, values: Array, lengths: Sequence[int]) -> Columns:
+        """Return each protein's likeliest possible topology, and two rounded probabilities."""
+        states = [decode_topology(each) for each in np.split(values, np.cumsum(lengths)[:-1])]
+        return {
+            "topology": np.concatenate(states, dtype=np.float32, casting="unsafe"),
+            "p_membrane": (values[:, HELIX] + values[:, STRAND]).round(3),
+            "p_signal": values[:, SIGNAL].round(3),
+        }
 
 
 class Torsion(Target):
@@ -114,7 +156,7 @@ class Torsion(Target):
     def activate(self, raw: Array) -> Array:
         return raw
 
-    def table_columns(self, values: Array) -> Columns:
+    def table_columns(self, values: Array, lengths: Sequence[int]) -> Columns:
         """Return the angle in whole degrees, from -180 to 180."""
         sine, cosine = values.T
         return {self.name: np.rint(np.degrees(np.arctan2(sine, cosine))) + 0}  # + 0: never -0
@@ -135,7 +177,7 @@ class Disorder(Target):
     def is_informative(self, labels: Array) -> bool:
         return bool((labels == 1).any())  # order alone would teach that nothing is disordered
 
-    def table_columns(self, values: Array) -> Columns:
+    def table_columns(self, values: Array, lengths: Sequence[int]) -> Columns:
         # A decimal more than the others, as ordered residues are ranked within the lowest 0.01.
         return {"disorder": values[:, 0].round(4)}
 
@@ -160,6 +202,7 @@ TARGETS: Mapping[str, Target] = {
         Torsion("psi"),
         Disorder(),
         ZScore(),
+        Topology(),
     )
 }
 

@@ -6,6 +6,15 @@ from pathlib import Path
 from typing import Any
 
 
+def flattened(metrics: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """Return nested metrics under names such as topology_helices_recall."""
+    flat = {}
+    for name, value in metrics.items():
+        is_nested = isinstance(value, dict)
+        flat |= flattened(value, f"{prefix}_{name}") if is_nested else {f"{prefix}_{name}": value}
+    return flat
+
+
 def main_metrics(metrics: dict[str, Any]) -> dict[str, float]:
     """Return the main metrics of the outputs that the model predicts and the test set labels."""
     states, disorder = metrics.get("secondary_structure", {}), metrics.get("disorder", {})
@@ -18,8 +27,12 @@ def main_metrics(metrics: dict[str, Any]) -> dict[str, float]:
         **{f"ece_{row['threshold']}": row["ece"] for row in metrics.get("p_exposed", ())},
         **{name: states.get(name) for name in ("q3", "q8")},
         **{f"{name}_mae": row["mae"] for name, row in metrics.get("torsions", {}).items()},
-        **{f"disorder_{name}": disorder.get(name) for name in ("auc", "mcc", "ece")},
+        **{
+            f"disorder_{name}": disorder.get(name)
+            for name in ("auc", "mcc", "ece", "found", "false")
+        },
         **{name: disorder.get(name) for name in ("z_score_spearman", "mean_rsa_of_disordered")},
+        **flattened(metrics.get("topology", {}), "topology"),
     }
     return {name: value for name, value in found.items() if value is not None}
 

@@ -20,6 +20,8 @@ from rsa_spark.protein import (
     SS8,
     SS8_STATES,
     STRUCTURE,
+    TOPOLOGY,
+    TOPOLOGY_STATES,
     Protein,
     Track,
     residue_codes,
@@ -49,7 +51,7 @@ held_out = 0.4
 impute_disorder = true
 [[stages]]
 name = "network"
-outputs = ["rsa", "rsa_error", "ss8", "phi", "psi", "disorder", "z_score"]
+outputs = ["rsa", "rsa_error", "ss8", "phi", "psi", "disorder", "z_score", "topology"]
 features = [{ block = "properties" }, { block = "residue" }]
 learner = { kind = "network", hidden = 32, channels = 8, top = 32, batch = 256, learning_rate = 0.01 }
 [[stages]]
@@ -103,6 +105,24 @@ def with_every_label(p, tail=20):
     values[DISORDERED] = np.r_[np.zeros(len(p)), np.ones(tail)]
     made = {name: Track(v.astype(np.float32)[:, None], "labels") for name, v in values.items()}
     return replace(p, sequence=p.sequence + tail_letters, tracks={}, labels=made)
+
+
+def receptor(number, anchor=18):
+    """Labelled with its topology alone: acidic outside, an oily helix, and a basic tail inside."""
+    random = np.random.default_rng(number)
+    parts = {"O": ("DN", 15), "M": ("W", anchor), "I": ("KR", 12)}
+    letters = "".join("".join(random.choice(list(pool), size)) for pool, size in parts.values())
+    states = [[TOPOLOGY_STATES.index(s)] for s, (_, size) in parts.items() for _ in range(size)]
+    return Protein(f"r{number}", letters, labels={TOPOLOGY: Track(np.float32(states), "labels")})
+
+
+def topology_table(made):
+    rows = (
+        f"{p.id}\t{index + 1}\t{p.sequence[index]}\t{TOPOLOGY_STATES[int(state)]}\n"
+        for p in made
+        for index, state in enumerate(p.label(TOPOLOGY))
+    )
+    return "id\tposition\tresidue\ttopology\n" + "".join(rows)
 
 
 def every_label_table(made):

@@ -7,7 +7,7 @@ import numpy as np
 from rsa_spark.datasets.rsa import Scored, rsa_rows, write_part
 from rsa_spark.datasets.rsa_index import SUMMARY_FILE, describe_proteins, write_protein_lists
 from rsa_spark.formats.fasta import read_fasta
-from rsa_spark.protein import Protein, digest
+from rsa_spark.protein import TOPOLOGY_STATES, Protein, digest
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE
 from rsa_spark.storage.output import Output
@@ -25,14 +25,17 @@ def scored(protein, **chosen):
     random = np.random.default_rng(int(digest(protein.id + protein.sequence)[:8], 16))
     size = len(protein)
     rsa = np.asarray(chosen.pop("rsa", random.random(size)), np.float32)
+    if letters := chosen.get("topology"):
+        chosen["topology"] = [TOPOLOGY_STATES.index(letter) for letter in letters]
     values = {
         "rsa": rsa,
         "asa": rsa * TIEN.maximum(protein.codes),
         "rsa_low": rsa / 2,
         "rsa_high": (rsa + 1) / 2,
         **{name: random.random(size).round(3) for name in ("confidence", "p_exposed", "disorder")},
-        **TARGETS["ss8"].table_columns(random.dirichlet([0.3] * 8, size)),
+        **TARGETS["ss8"].table_columns(random.dirichlet([0.3] * 8, size), [size]),
         **{name: random.integers(-180, 180, size) for name in ("phi", "psi")},
+        **TARGETS["topology"].table_columns(random.dirichlet([9, 1, 1, 1, 1], size), [size]),
         **chosen,
     }
     floats = {name: np.asarray(v, np.float32) for name, v in values.items() if v is not None}

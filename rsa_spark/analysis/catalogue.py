@@ -12,7 +12,13 @@ from rsa_spark.model.cost import scoring_seconds
 from rsa_spark.model.saving import SHIPPED_MODELS, load_model
 
 _TYPICAL_LENGTH = 400
-_OUTPUT_NAMES = {"rsa": "RSA", "disorder": "disorder", "ss8": "states", "phi": "torsions"}
+_OUTPUT_NAMES = {
+    "rsa": "RSA",
+    "disorder": "disorder",
+    "ss8": "states",
+    "phi": "torsions",
+    "topology": "topology",
+}
 
 
 def headline_metrics(model: str) -> tuple[str, dict[str, float]]:

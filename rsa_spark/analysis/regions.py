@@ -1,9 +1,10 @@
-"""Stretches of a protein that are exposed, buried or disordered."""
+"""Stretches of a protein that are exposed, buried, disordered, in a membrane or cut off."""
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import IO, Literal
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import IO, Any, Literal
 from urllib.parse import quote
 
 import numpy as np
@@ -12,21 +13,30 @@ import pyarrow as pa
 from rsa_spark.analysis.smoothing import moving_mean
 from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 from rsa_spark.console import counted
-from rsa_spark.datasets.rsa import DISORDER_CUTOFF
+from rsa_spark.datasets.rsa import DISORDER_CUTOFF, topology_states
 from rsa_spark.datasets.rsa_index import sequence_of
 from rsa_spark.datasets.rsa_reader import RsaTable
 from rsa_spark.datasets.text import write_header, write_rows
-from rsa_spark.errors import UserError
-from rsa_spark.protein import Array
+from rsa_spark.errors import UserError, unknown_name
+from rsa_spark.protein import TOPOLOGY_STATES, Array
+from rsa_spark.runs import find_runs
+from rsa_spark.topology import IN_MEMBRANE, INSIDE, OUTSIDE, SIGNAL
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["exposed", "buried", "disordered"]
+Kind = Literal["exposed", "buried", "disordered", "membrane", "signal"]
+Side = Literal["inside", "outside"]
 REGION_FORMATS = ("tsv", "csv", "gff3")
 
 _AVERAGED = ("rsa", "confidence", "disorder", "plddt")
 # Terms of the Sequence Ontology, which has none for a stretch that is exposed or buried.
-_GFF_TYPES = {"disordered": "intrinsically_unstructured_polypeptide_region"}
+_GFF_TYPES = {
+    "disordered": "intrinsically_unstructured_polypeptide_region",
+    "membrane": "transmembrane_polypeptide_region",
+    "signal": "signal_peptide",
+}
+_SEGMENT_STATES = {"membrane": IN_MEMBRANE, "signal": (SIGNAL,)}
+_SIDE_STATES = {"inside": INSIDE, "outside": OUTSIDE}
 
 
 @dataclass(frozen=True)
@@ -37,18 +47,32 @@ class RegionRule:
     window: int
     cutoff: float
     min_length: int
+    side: Side | None = None  # of a membrane. Residues elsewhere are in no region
 
-    def __post_init__(self) -> None:
-        if self.window % 2 == 0:
-            raise UserError(f"The window is centred, so it must be odd, unlike {self.window}.")
+    @classmethod
+    def of(cls, kind: str, **options: float | str | None) -> "RegionRule":
+        """Return the usual rule for a kind, with those of its fields that are given changed."""
+        if kind not in _DEFAULT_RULES:
+            raise unknown_name("kind of region", kind, _DEFAULT_RULES)
+        given: dict[str, Any] = {name: v for name, v in options.items() if v is not None}
+        if kind in _SEGMENT_STATES and (unused := sorted(given.keys() - {"min_length"})):
+            raise UserError(f"The topology decides {kind} regions, so they take no {unused[0]}.")
+        rule = replace(_DEFAULT_RULES[kind], **given)
+        if rule.window % 2 == 0 or rule.window < 1:
+            raise UserError(f"The window is centred, so it must be odd, unlike {rule.window}.")
+        if rule.side not in (None, *_SIDE_STATES):
+            raise unknown_name("side", str(rule.side), _SIDE_STATES)
+        return rule
 
 
-DEFAULT_RULES = {
+_DEFAULT_RULES: dict[str, RegionRule] = {
     rule.kind: rule
     for rule in (
         RegionRule("exposed", window=7, cutoff=0.35, min_length=7),
         RegionRule("buried", window=7, cutoff=0.15, min_length=5),
         RegionRule("disordered", window=9, cutoff=DISORDER_CUTOFF, min_length=10),
+        RegionRule("membrane", window=1, cutoff=1, min_length=1),
+        RegionRule("signal", window=1, cutoff=1, min_length=1),
     )
 }
 
@@ -56,22 +80,27 @@ DEFAULT_RULES = {
 def find_regions(table: RsaTable, rule: RegionRule, proteins: Array | None) -> Iterator[pa.Table]:
     """Yield the regions of these proteins, or of all, with one table for each part."""
     averaged = [name for name in _AVERAGED if name in table.schema.names]
-    columns = ["protein_id", "proteome", "position", "residue", *averaged]
+    columns = ["protein_id", "proteome", "position", "residue", "topology", *averaged]
     index = table.index if proteins is None else table.index.take(np.unique(proteins))
     seen = without_values = 0
     for rows in table.rows(proteins, columns):
         starts = np.flatnonzero(rows["position"].to_numpy() == 1)
-        values = _signal(rows, rule.kind)
-        without_values += np.logical_and.reduceat(np.isnan(values), starts).sum()
-        first, last = _runs(values, starts, rule)
+        states = topology_states(rows)
+        values = _values(rows, states, rule.kind)
+        needed = states if rule.side else values
+        without_values += np.logical_and.reduceat(np.isnan(needed), starts).sum()
+        first, last = _runs(np.where(_is_eligible(states, rule), values, np.nan), starts, rule)
         owners = index.take(seen + np.searchsorted(starts, first, side="right") - 1)
         seen += len(starts)
-        yield _described(rows, first, last, owners, rule.kind, averaged)
-    if rule.kind == "disordered" and without_values == seen:
-        raise UserError(f"{table.folder} has no disorder. Score with a model that predicts it.")
+        regions = _described(rows, first, last, owners, rule.kind, averaged)
+        yield regions.append_column("topology", _distinct_states(states, first, last))
+    output = "disorder" if rule.kind == "disordered" else "RSA"
+    output = "topology" if rule.side or rule.kind in _SEGMENT_STATES else output
+    if output != "RSA" and without_values == seen:
+        raise UserError(f"{table.folder} has no {output}. Score with a model that predicts it.")
     if without_values:
         missing = counted(without_values, "protein")
-        log.warning("No value to look for %s regions in, for %s.", rule.kind, missing)
+        log.warning("No %s to find %s regions by, for %s.", output, rule.kind, missing)
 
 
 def write_regions(parts: Iterable[pa.Table], file: TextFile) -> int:
@@ -90,7 +119,10 @@ def write_regions(parts: Iterable[pa.Table], file: TextFile) -> int:
     return count
 
 
-def _signal(rows: pa.Table, kind: Kind) -> Array:
+def _values(rows: pa.Table, states: Array, kind: Kind) -> Array:
+    """Return the number of each residue that this kind of region is found by."""
+    if kind in _SEGMENT_STATES:
+        return np.where(np.isnan(states), np.nan, np.isin(states, _SEGMENT_STATES[kind]))
     if kind != "disordered":
         return np.asarray(rows["rsa"].to_numpy())
     disorder = rows["disorder"].to_numpy()
@@ -99,14 +131,29 @@ def _signal(rows: pa.Table, kind: Kind) -> Array:
     return np.asarray(disorder)
 
 
+def _is_eligible(states: Array, rule: RegionRule) -> Array:
+    """Return which residues may be in a region, given their topology."""
+    if rule.side:
+        return np.asarray(states == _SIDE_STATES[rule.side])
+    # RSA counts these as exposed, but lipid covers the one and the other is cut off.
+    return ~np.isin(states, (*IN_MEMBRANE, SIGNAL) if rule.kind == "exposed" else ())
+
+
+def _distinct_states(states: Array, first: Array, last: Array) -> pa.Array:
+    """Return the letters of the topology that each region passes through, such as O or SO."""
+    letters = np.frombuffer(f"{TOPOLOGY_STATES} ".encode(), np.uint8)
+    text = letters[np.nan_to_num(states, nan=-1).astype(int)].tobytes().decode()
+    spans = (text[start : end + 1].replace(" ", "") for start, end in zip(first, last, strict=True))
+    return pa.array(
+        ["".join(key for key, _ in groupby(span)) or None for span in spans], pa.string()
+    )
+
+
 def _runs(values: Array, protein_starts: Array, rule: RegionRule) -> tuple[Array, Array]:
     """Return the first and last row of each region. A residue with no value is in none."""
     means = moving_mean(values, rule.window, protein_starts)
     is_inside = means < rule.cutoff if rule.kind == "buried" else means >= rule.cutoff
-    joins_previous = is_inside & np.roll(is_inside, 1)
-    joins_previous[protein_starts] = False
-    first = np.flatnonzero(is_inside & ~joins_previous)
-    last = np.flatnonzero(is_inside & ~np.roll(joins_previous, -1))
+    first, last = find_runs(is_inside, protein_starts)
     is_long = last - first + 1 >= rule.min_length
     return first[is_long], last[is_long]
 

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 PREDICTED, OBSERVED, MUTED = "#1f6fb2", "#d9651c", "#6b7480"
 HELIX, STRAND, DISORDER = "#c23b5a", "#e0a81e", "#7a5aa6"
+MEMBRANE, SIGNAL, OUTSIDE, INSIDE = "#3b4450", "#2f9e6e", "#5bb8d9", "#b08968"
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,

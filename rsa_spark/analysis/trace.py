@@ -1,4 +1,4 @@
-"""One protein's RSA, secondary structure and disorder along its sequence."""
+"""One protein's RSA, secondary structure, disorder and topology along its sequence."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rsa_spark.analysis.smoothing import moving_mean
-from rsa_spark.analysis.style import DISORDER, HELIX, MUTED, OBSERVED, PREDICTED, STRAND
+from rsa_spark.analysis.style import (
+    DISORDER,
+    HELIX,
+    INSIDE,
+    MEMBRANE,
+    MUTED,
+    OBSERVED,
+    OUTSIDE,
+    PREDICTED,
+    SIGNAL,
+    STRAND,
+)
 
 _LETTERED_ROW, _PLAIN_ROW = 130, 500  # residues
 _MAX_LETTERED_ROWS, _MAX_ROWS = 6, 12
@@ -19,6 +30,27 @@ _SMOOTHED = ("rsa", "rsa_low", "rsa_high", "observed")
 # Tracks lie above the RSA axis, in its units.
 _GAP, _STATES_HEIGHT, _BAND_HEIGHT = 0.1, 0.12, 0.3
 _BANDS = {"disorder": ("Disorder", 1), "plddt": ("pLDDT", 100)}  # each one's name and maximum
+# Each track's name, and each state's label, colour, and lower and upper edge within the track.
+_STATE_TRACKS: dict[str, tuple[str, dict[str, tuple[str | None, str, float, float]]]] = {
+    "ss3": (
+        "Structure",
+        {
+            "C": (None, MUTED, 0.45, 0.55),
+            "H": ("Helix", HELIX, 0, 1),
+            "E": ("Strand", STRAND, 0, 1),
+        },
+    ),
+    "topology": (
+        "Topology",
+        {
+            "S": ("Signal peptide", SIGNAL, 0, 1),
+            "O": ("Outside", OUTSIDE, 0.6, 1),
+            **dict.fromkeys("MB", ("Membrane", MEMBRANE, 0, 1)),
+            "I": ("Inside", INSIDE, 0, 0.4),
+        },
+    ),
+}
+_TRACKS = ("ss3", *_BANDS, "topology")
 
 
 def trace_figure(
@@ -44,7 +76,7 @@ def trace_figure(
         residue_rsa=rows["rsa"],
         **{n: moving_mean(rows[n].to_numpy(float), window) for n in _SMOOTHED if n in rows},
     )
-    tracks = [name for name in ("ss3", *_BANDS) if name in rows and rows[name].notna().any()]
+    tracks = [name for name in _TRACKS if name in rows and rows[name].notna().any()]
     figure = Figure(figsize=(11, 0.7 + (1.6 + 0.35 * len(tracks)) * count))
     for index, axes in enumerate(figure.subplots(count, squeeze=False)[:, 0]):
         shown = drawn.iloc[index * width : (index + 1) * width]
@@ -92,9 +124,9 @@ def _draw_tracks(axes: Axes, rows: pd.DataFrame, tracks: list[str]) -> None:
     ticks, top = {0.0: "0", 0.5: "RSA 0.5", 1.0: "1"}, 1.02
     for name in tracks:
         bottom = top + _GAP
-        if name == "ss3":
-            title, top = "Structure", bottom + _STATES_HEIGHT
-            _draw_states(axes, rows, bottom)
+        if name in _STATE_TRACKS:
+            title, top = _STATE_TRACKS[name][0], bottom + _STATES_HEIGHT
+            _draw_states(axes, rows, name, bottom)
         else:
             (title, maximum), top = _BANDS[name], bottom + _BAND_HEIGHT
             at, height = rows["position"], _BAND_HEIGHT * rows[name].to_numpy(float) / maximum
@@ -107,20 +139,17 @@ def _draw_tracks(axes: Axes, rows: pd.DataFrame, tracks: list[str]) -> None:
     axes.set_ylim(top=top + 0.02)
 
 
-def _draw_states(axes: Axes, rows: pd.DataFrame, bottom: float) -> None:
+def _draw_states(axes: Axes, rows: pd.DataFrame, name: str, bottom: float) -> None:
     spans: dict[object, list[tuple[float, float]]] = {}
     start = rows["position"].iloc[0] - 0.5
-    for state, run in groupby(rows["ss3"].astype(object).fillna("")):
+    for state, run in groupby(rows[name].astype(object).fillna("")):
         length = len(list(run))
         spans.setdefault(state, []).append((start, length))
         start += length
-    middle = bottom + _STATES_HEIGHT / 2
-    axes.broken_barh(spans.get("C", []), (middle - 0.006, 0.012), color=MUTED, lw=0)
-    for state, label, colour in (("H", "Helix", HELIX), ("E", "Strand", STRAND)):
+    for state, (label, colour, low, high) in _STATE_TRACKS[name][1].items():
         if state in spans:
-            axes.broken_barh(
-                spans[state], (bottom, _STATES_HEIGHT), color=colour, lw=0, label=label
-            )
+            extent = bottom + low * _STATES_HEIGHT, (high - low) * _STATES_HEIGHT
+            axes.broken_barh(spans[state], extent, color=colour, lw=0, label=label)
 
 
 def _draw_marks(axes: Axes, rows: pd.DataFrame, marks: Mapping[int, str]) -> None:

@@ -1,7 +1,6 @@
 """The commands that need no Spark and no Java. Each imports late, so that --help is quick."""
 
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
@@ -92,8 +91,15 @@ def annotate(
 @app.command(epilog="Example: rsa-spark regions rsa --kind disordered -o disordered.tsv")
 def regions(
     table: Table,
-    kind: Annotated[Literal["exposed", "buried", "disordered"], Option(help="What to look for.")],
+    kind: Annotated[
+        Literal["exposed", "buried", "disordered", "membrane", "signal"],
+        Option(help="What to look for."),
+    ],
     out: OutText,
+    side: Annotated[
+        Literal["inside", "outside"] | None,
+        Option(help="Only on this side of the membrane.", show_default="either"),
+    ] = None,
     window: Annotated[
         int | None, Option(min=1, help="Residues to average.", show_default="7; disordered 9")
     ] = None,
@@ -115,10 +121,10 @@ def regions(
     layout: Annotated[Literal["tsv", "csv", "gff3"] | None, _FORMAT] = None,
     verbose: Verbose = False,
 ) -> None:
-    """List the stretches that are exposed, buried or disordered."""
+    """List exposed, buried or disordered stretches, membrane segments or signal peptides."""
     from rsa_spark.analysis.regions import (
-        DEFAULT_RULES,
         REGION_FORMATS,
+        RegionRule,
         find_regions,
         write_regions,
     )
@@ -127,13 +133,7 @@ def regions(
 
     opened, file = _open(table), TextFile.named(out, layout, REGION_FORMATS)
     _refuse_overwriting(file.location, opened)
-    default = DEFAULT_RULES[kind]
-    rule = replace(
-        default,
-        window=window or default.window,
-        cutoff=default.cutoff if cutoff is None else cutoff,
-        min_length=min_length or default.min_length,
-    )
+    rule = RegionRule.of(kind, window=window, cutoff=cutoff, min_length=min_length, side=side)
     proteins = Selection(protein or (), proteome).protein_numbers(opened)
     count = write_regions(find_regions(opened, rule, proteins), file)
     _report(out, counted(count, f"{kind} region"))
@@ -202,7 +202,7 @@ def plot(
     label_scale: LabelScale = None,
     verbose: Verbose = False,
 ) -> None:
-    """Draw one protein's RSA, secondary structure and disorder, as PNG, SVG or PDF."""
+    """Draw one protein's RSA, secondary structure, disorder and topology, as PNG, SVG or PDF."""
     from rsa_spark.analysis.observed import observed_rsa
     from rsa_spark.analysis.plot import parse_range, protein_figure, save_figure
     from rsa_spark.analysis.selection import one_protein

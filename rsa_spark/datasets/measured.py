@@ -16,7 +16,7 @@ def measured_values(protein: Protein, scale: Scale) -> Scored:
     values = {
         "rsa": scale.rsa(protein.asa, protein.codes),
         "asa": protein.asa,
-        **states.table_columns(states.labels(protein, scale)),
+        **states.table_columns(states.labels(protein, scale), [len(protein)]),
         "phi": protein.label(PHI).round(1),
         "psi": protein.label(PSI).round(1),
         "disorder": protein.label(DISORDERED),

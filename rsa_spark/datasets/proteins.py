@@ -43,7 +43,7 @@ def protein_part(proteins: Sequence[Protein]) -> bytes:
 def read_proteins(data: bytes) -> Iterator[Protein]:
     """Yield the proteins of a part, of any format."""
     table = open_parquet(io.BytesIO(data)).read(use_threads=False)
-    # Format 1 has no header, and no labels but `asa` and `polar_fraction`.
+    # Format 1 has no header, and no labels but `asa` and `polar_fraction`. 2 has no topology.
     values = {name: table[name].to_numpy() for name in _WIDTHS if name in table.column_names}
     texts = table.drop_columns(list(values)).to_pylist()
     for index, row in enumerate(texts):

@@ -7,10 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rsa_spark.datasets.residues import DICTIONARY_STRING, FIELDS, per_residue, residue_columns
-from rsa_spark.protein import SS8_STATES, UNKNOWN, Array, Protein, joined_codes
+from rsa_spark.protein import SS8_STATES, TOPOLOGY_STATES, UNKNOWN, Array, Protein, joined_codes
+from rsa_spark.runs import find_runs
 from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import RSA_TABLE
 from rsa_spark.targets import SS3_COLUMNS, SS3_STATES, SS8_COLUMNS, Columns
@@ -33,6 +35,9 @@ SCHEMA = pa.schema(
         ("ss3", DICTIONARY_STRING),
         ("ss8", DICTIONARY_STRING),
         *_floats(*SS3_COLUMNS, *SS8_COLUMNS, "phi", "psi"),
+        # Format 2 ends here.
+        ("topology", DICTIONARY_STRING),
+        *_floats("p_membrane", "p_signal"),
     ]
 )
 MEASURED_SCHEMA = SCHEMA.append(pa.field("plddt", pa.float32()))
@@ -68,7 +73,7 @@ def rsa_rows(scored: Sequence[Scored], threshold: float, schema: pa.Schema = SCH
     columns = {
         **residue_columns(proteins),
         **{name: pa.array(values, from_pandas=True) for name, values in numbers.items()},
-        **likeliest_states(numbers),
+        **lettered_states(numbers),
         "exposed": numbers["rsa"] >= threshold,
         "model": per_residue([item.model for item in scored], proteins),
         "proteome": per_residue([protein.proteome for protein in proteins], proteins),
@@ -76,19 +81,46 @@ def rsa_rows(scored: Sequence[Scored], threshold: float, schema: pa.Schema = SCH
     return with_every_column(pa.table(columns), schema)
 
 
-def likeliest_states(numbers: Columns) -> dict[str, pa.Array]:
-    """Return the columns ss3 and ss8, if these numbers include the states' probabilities."""
+def lettered_states(numbers: Columns) -> dict[str, pa.Array]:
+    """Return those of the columns ss3, ss8 and topology that follow from these numbers."""
     states = {}
     for name, (letters, columns) in _STATES.items():
         if columns[0] in numbers:
-            best = np.argmax([numbers[column] for column in columns], axis=0).astype(np.int32)
-            indices = pa.array(best, mask=np.isnan(numbers[columns[0]]))
-            states[name] = pa.DictionaryArray.from_arrays(indices, list(letters))
+            best = np.argmax([numbers[column] for column in columns], axis=0)
+            states[name] = as_letters(
+                np.where(np.isnan(numbers[columns[0]]), np.nan, best), letters
+            )
+    if "topology" in numbers:
+        states["topology"] = as_letters(numbers["topology"], TOPOLOGY_STATES)
+    return states
+
+
+def as_letters(indices: Array, letters: str) -> pa.Array:
+    """Return the letter at each index, and null for NaN."""
+    whole = pa.array(indices, from_pandas=True).cast(pa.int32())
+    return pa.DictionaryArray.from_arrays(whole, list(letters))
+
+
+def topology_states(rows: pa.Table) -> Array:
+    """Return each row's index in TOPOLOGY_STATES, or NaN. The rows are of whole proteins.
+
+    An X has no prediction, but is given the state around it, so that it splits no segment in two.
+    """
+    indices = pc.index_in(rows["topology"], pa.array(list(TOPOLOGY_STATES))).cast(pa.float32())
+    states = np.array(indices.to_numpy())
+    positions = rows["position"].to_numpy()
+    starts = np.flatnonzero(positions == 1)
+    first, last = find_runs(np.isnan(states), starts)
+    # A gap at either end of a protein has only one neighbour, which is left to itself.
+    is_inner = (positions[first] > 1) & ~np.isin(last + 1, [*starts, len(rows)])
+    for start, end in zip(first[is_inner], last[is_inner] + 1, strict=True):
+        if states[start - 1] == states[end]:
+            states[start:end] = states[end]
     return states
 
 
 def with_every_column(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """Return the rows in this schema. Columns that they lack, as format 1 does, are null."""
+    """Return the rows in this schema. Columns that an earlier format lacks are null."""
     present = set(rows.column_names)
     columns = [rows[f.name] if f.name in present else pa.nulls(len(rows), f.type) for f in schema]
     return pa.table(columns, schema=schema)
@@ -122,6 +154,8 @@ def predicted_columns(rows: pa.Table) -> Iterator[Columns]:
         for name in NUMBER_COLUMNS
         if name in _UNROUNDED or (name in rows.column_names and rows[name].null_count < len(rows))
     }
+    if "topology" in rows.column_names:
+        numbers["topology"] = topology_states(rows)
     starts = np.flatnonzero(rows["position"].to_numpy() == 1).tolist()
     for start, end in pairwise([*starts, len(rows)]):
         columns = {name: values[start:end] for name, values in numbers.items()}

@@ -11,16 +11,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rsa_spark.datasets.rsa import DISORDER_CUTOFF, SCHEMA, Scored, rsa_rows, write_part
+from rsa_spark.datasets.rsa import (
+    DISORDER_CUTOFF,
+    SCHEMA,
+    Scored,
+    rsa_rows,
+    topology_states,
+    write_part,
+)
 from rsa_spark.datasets.text import write_header, write_rows
 from rsa_spark.formats.headers import Names, parse_header
 from rsa_spark.protein import Array, digest
+from rsa_spark.runs import find_runs
 from rsa_spark.storage import Location
+from rsa_spark.topology import IN_MEMBRANE, SIGNAL
 
 SUMMARY_FILE = "_proteins.tsv"
 SUMMARY_COLUMNS = (
     *("protein_id", "length", "mean_rsa", "exposed_fraction", "mean_confidence"),
     *("model", "input_hash", "proteome", "accession", "gene", "description", "disordered_fraction"),
+    *("membrane_segments", "signal_length"),
 )
 _FOUR_DECIMALS = pa.decimal128(9, 4)
 INDEX_SCHEMA = pa.schema(
@@ -61,6 +71,7 @@ def describe_proteins(scored: Sequence[Scored], rows: pa.Table, part: str) -> pa
         "proteome": [protein.proteome for protein in proteins],
         **dict(zip(Names._fields, names, strict=True)),
         **_means(rows, starts),
+        **_topology_counts(rows, starts),
         "model": [item.model for item in scored],
         "input_hash": [protein.input_hash() for protein in proteins],
         "sequence_hash": [digest(protein.sequence) for protein in proteins],
@@ -110,6 +121,19 @@ def sequence_of(rows: pa.Table) -> str:
     """Return the letters of these rows' residues, joined."""
     letters = rows["residue"].cast(pa.string()).combine_chunks()
     return str(pc.binary_join(pa.ListArray.from_arrays([0, len(letters)], letters), "")[0].as_py())
+
+
+def _topology_counts(rows: pa.Table, starts: Array) -> dict[str, pa.Array]:
+    """Return each protein's number of membrane segments, and its signal peptide's last position."""
+    states = topology_states(rows)
+    has_none = np.logical_and.reduceat(np.isnan(states), starts)
+    segment_starts, _ = find_runs(np.isin(states, IN_MEMBRANE), starts)
+    segments = np.diff(np.searchsorted(segment_starts, [*starts, len(rows)]))
+    signal_ends = np.maximum.reduceat(rows["position"].to_numpy() * (states == SIGNAL), starts)
+    return {
+        "membrane_segments": pa.array(segments, mask=has_none),
+        "signal_length": pa.array(signal_ends, mask=has_none),
+    }
 
 
 def _means(rows: pa.Table, starts: Array) -> dict[str, pa.Array]:

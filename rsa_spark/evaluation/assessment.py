@@ -8,16 +8,28 @@ import numpy as np
 import pandas as pd
 
 from rsa_spark.datasets.residues import batches
-from rsa_spark.datasets.rsa import likeliest_states
+from rsa_spark.datasets.rsa import as_letters, lettered_states
 from rsa_spark.features import Block, with_columns
 from rsa_spark.model.model import Model
 from rsa_spark.model.stage import join_proteins
-from rsa_spark.protein import PHI, PSI, SS8, SS8_STATES, UNKNOWN, Z_SCORE, Array, Protein
+from rsa_spark.protein import (
+    PHI,
+    PSI,
+    SS8,
+    SS8_STATES,
+    TOPOLOGY,
+    TOPOLOGY_STATES,
+    UNKNOWN,
+    Z_SCORE,
+    Array,
+    Protein,
+)
 from rsa_spark.scales import Scale
 from rsa_spark.targets import TARGETS
 
 STAGE, SHUFFLED, P_EXPOSED = "stage_", "shuffled_", "p_exposed_"  # column name prefixes
 EXPOSURE_THRESHOLDS = (0.1, 0.25, 0.5)
+_COPIED_LABELS = (SS8, PHI, PSI, Z_SCORE, TOPOLOGY)
 _BATCH_RESIDUES = 16_000
 # Importance costs a prediction for each group of features, and this many parts are sample enough.
 PARTS_WITH_IMPORTANCE = 8
@@ -70,20 +82,21 @@ def _observed(proteins: list[Protein], scale: Scale) -> dict[str, Array]:
             {
                 "observed": TARGETS["rsa"].labels(protein, scale)[:, 0],
                 "observed_disorder": TARGETS["disorder"].labels(protein, scale)[:, 0],
-                **{f"observed_{name}": protein.label(name) for name in (SS8, PHI, PSI, Z_SCORE)},
+                **{f"observed_{name}": protein.label(name) for name in _COPIED_LABELS},
             }
             for protein in proteins
         ]
     )
-    states = np.nan_to_num(labels["observed_ss8"], nan=len(SS8_STATES)).astype(int)
-    return labels | {"observed_ss8": np.array([*SS8_STATES, None])[states]}
+    for name, letters in {"observed_ss8": SS8_STATES, "observed_topology": TOPOLOGY_STATES}.items():
+        labels[name] = np.array(as_letters(labels[name], letters).to_pylist(), object)
+    return labels
 
 
 def _predicted(model: Model, proteins: list[Protein], scale: Scale) -> dict[str, Array]:
     codes = np.concatenate([protein.codes for protein in proteins])
     outputs = model.outputs(proteins)
-    columns = model.table_columns(outputs, codes, scale)
-    columns |= {name: np.array(v.to_pylist()) for name, v in likeliest_states(columns).items()}
+    columns = model.table_columns(outputs, proteins, scale)
+    columns |= {name: np.array(v.to_pylist()) for name, v in lettered_states(columns).items()}
     if model.exposure:
         for threshold in EXPOSURE_THRESHOLDS:
             name = f"{P_EXPOSED}{round(100 * threshold)}"

@@ -47,6 +47,11 @@ def headline(metrics: Json) -> str:
         parts.append(f"Q3 {states['q3']:.3f}, Q8 {states['q8']:.3f}")
     if (auc := metrics.get("disorder", {}).get("auc")) is not None:
         parts.append(f"disorder AUC {auc:.3f}")
+    helices = metrics.get("topology", {}).get("helices", {})
+    if found := [
+        f"{n} {helices[n]:.3f}" for n in ("recall", "precision") if helices.get(n) is not None
+    ]:
+        parts.append(f"membrane helices' {' and '.join(found)}")
     return ", ".join(filter(None, parts)) or "The metrics are in metrics.json"
 
 

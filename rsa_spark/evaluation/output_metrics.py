@@ -5,6 +5,7 @@ import pandas as pd
 
 from rsa_spark.datasets.rsa import DISORDER_CUTOFF
 from rsa_spark.evaluation.assessment import P_EXPOSED
+from rsa_spark.evaluation.topology_metrics import topology_metrics
 from rsa_spark.protein import SS8_STATES, Array
 from rsa_spark.storage.manifest import Json
 from rsa_spark.targets import SS3_OF_SS8, SS3_STATES
@@ -25,6 +26,8 @@ def output_metrics(residues: pd.DataFrame) -> Json:
         metrics["torsions"] = {name: _torsion(rows, name) for name, rows in angles.items()}
     if len(rows := _labelled_rows(residues, "disorder")):
         metrics["disorder"] = _disorder(rows)
+    if topology := topology_metrics(residues):
+        metrics["topology"] = topology
     return metrics
 
 
@@ -85,12 +88,15 @@ def _disorder(rows: pd.DataFrame) -> Json:
     from sklearn.metrics import roc_auc_score  # slow to import
 
     truth, predicted = rows["observed_disorder"].to_numpy() == 1, rows["disorder"].to_numpy()
+    is_called = predicted >= DISORDER_CUTOFF
     graded = rows[["disorder", "observed_z_score"]].corr("spearman").to_numpy()[0, 1]
     return {
         "n_residues": len(rows),
         "disordered_share": float(truth.mean()),
         "auc": float(roc_auc_score(truth, predicted)) if 0 < truth.mean() < 1 else None,
-        "mcc": matthews(truth, predicted >= DISORDER_CUTOFF),
+        "mcc": matthews(truth, is_called),
+        "found": float(is_called[truth].mean()) if truth.any() else None,
+        "false": float(is_called[~truth].mean()) if not truth.all() else None,
         # Z-scores fall with disorder, so the sign is flipped to make higher better.
         "z_score_spearman": None if np.isnan(graded) else -float(graded),
         "mean_rsa_of_disordered": float(rows["rsa"][truth].mean()) if truth.any() else None,

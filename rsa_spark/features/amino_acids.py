@@ -25,6 +25,7 @@ _PUBLISHED = {
 }
 # fmt: on
 
+HYDROPATHY = np.array([*_PUBLISHED["hydropathy"], 0])  # on Kyte and Doolittle's own scale
 PROPERTY_NAMES = list(_PUBLISHED)
 _raw = np.array(list(_PUBLISHED.values())).T
 PROPERTIES = np.vstack([(_raw - _raw.mean(0)) / _raw.std(0), np.zeros(len(_PUBLISHED))]).astype(

@@ -19,6 +19,8 @@ from rsa_spark.protein import (
     PSI,
     SS8,
     SS8_STATES,
+    TOPOLOGY,
+    TOPOLOGY_STATES,
     Z_SCORE,
     Array,
     Track,
@@ -32,6 +34,7 @@ _MAX_RSA = 3  # termini can pass their maximum, but not this far
 _POSITION = re.compile(r"0*[1-9]\d{0,6}([.,]00?)?")
 # Coil is "-" in most tables, and DSSP 4 calls some of it P (polyproline).
 _STATES = {state: SS8_STATES.index(state if state in SS8_STATES else "C") for state in "HGIEBTSCP-"}
+_TOPOLOGIES = {state: index for index, state in enumerate(TOPOLOGY_STATES)}
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ _LABEL_COLUMNS = {
     PSI: _TORSION,
     DISORDERED: _LabelColumn(_zero_or_one, "0 or 1"),
     Z_SCORE: _LabelColumn(_between(-50, 50), "a CheZOD Z-score, such as 12.5", placeholder=999),
+    TOPOLOGY: _LabelColumn(lambda text: _TOPOLOGIES.get(text.upper(), np.nan), "one of I O M B S"),
 }
 
 

@@ -51,10 +51,13 @@ class Model:
 
     def predict(self, proteins: Sequence[Protein], scale: Scale) -> Columns:
         """Return the RSA table's columns for these proteins, except those that need a threshold."""
-        return self.table_columns(self.outputs(proteins), joined_codes(proteins), scale)
+        return self.table_columns(self.outputs(proteins), proteins, scale)
 
-    def table_columns(self, outputs: StageOutputs, codes: Array, scale: Scale) -> Columns:
-        """Turn the stages' outputs, for residues with these codes, into columns on `scale`."""
+    def table_columns(
+        self, outputs: StageOutputs, proteins: Sequence[Protein], scale: Scale
+    ) -> Columns:
+        """Turn the stages' outputs for these proteins into columns on `scale`."""
+        codes, lengths = joined_codes(proteins), [len(protein) for protein in proteins]
         rsa, low, high, error = calibrated_rsa(self.recipe, self.calibration, outputs)
         maximum = self.scale.maximum(codes)
         ratio = maximum / scale.maximum(codes)
@@ -67,7 +70,7 @@ class Model:
         columns = {name: np.clip(v.astype(np.float32), 0, 1) for name, v in fractions.items()}
         columns["asa"] = rsa * maximum
         for target, stage in self.recipe.final_stages.items():
-            columns |= TARGETS[target].table_columns(outputs[stage][target])
+            columns |= TARGETS[target].table_columns(outputs[stage][target], lengths)
         return columns
 
     def p_exposed(self, columns: Columns, codes: Array, scale: Scale, threshold: float) -> Array:

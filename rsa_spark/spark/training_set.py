@@ -40,10 +40,10 @@ _SHARD_RESIDUES, _MIN_SHARDS = 30_000, 8
 # A TrainingProtein.
 _INDEX = pa.schema(
     [
-        *((name, pa.list_(pa.string())) for name in ("key", "informative", "hidden")),
+        *((name, pa.list_(pa.string())) for name in ("key", "informative", "imputable", "hidden")),
         *((name, pa.string()) for name in ("sequence_hash", "family")),
         *((name, pa.int64()) for name in ("shard", "length", "measured")),
-        *((name, pa.bool_()) for name in ("in_complex", "imputable")),
+        ("in_complex", pa.bool_()),
         ("labelled", pa.struct([(name, pa.int64()) for name in TARGETS])),
     ]
 )
@@ -119,15 +119,17 @@ def _write_shard(
 def _index(
     spark: SparkSession, shards: list[Shard], requirements: RecipeRequirements
 ) -> list[TrainingProtein]:
+    sets = ("informative", "imputable")
+
     def describe(rows: Iterator[Row]) -> Iterator[Row]:
         for number in (row["id"] for row in rows):
             for protein in protein_table.read_proteins(shards[number].proteins.read()):
                 if not requirements.rejection_reason(protein):
                     hidden = [name for r in requirements.recipes for name in r.ignored(protein)]
                     indexed = TrainingProtein.of(protein, number, hidden)
-                    yield {**vars(indexed), "informative": sorted(indexed.informative)}
+                    yield vars(indexed) | {name: sorted(vars(indexed)[name]) for name in sets}
 
-    types = {"key": tuple, "hidden": tuple, "informative": frozenset}
+    types = {"key": tuple, "hidden": tuple, **dict.fromkeys(sets, frozenset)}
     rows = (
         row.asDict(True) for row in map_rows(spark.range(len(shards)), describe, _INDEX).collect()
     )

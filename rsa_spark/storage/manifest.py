@@ -29,10 +29,10 @@ class Format:
             )
 
 
-RSA_TABLE = Format("RSA table", 2)
-PROTEIN_TABLE = Format("protein table", 2)
-FEATURE_TABLE = Format("feature table", 2)
-MODEL = Format("model", 2)
+RSA_TABLE = Format("RSA table", 3)
+PROTEIN_TABLE = Format("protein table", 3)
+FEATURE_TABLE = Format("feature table", 3)
+MODEL = Format("model", 3)
 REPORT = Format("report", 1)
 
 

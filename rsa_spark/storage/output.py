@@ -51,7 +51,8 @@ class Output:
     @property
     def work(self) -> Location:
         """This run's scratch folder. It outlives an interruption, and goes when the run ends."""
-        return self._staging / self.run_id
+        # With the version, as another release's unfinished parts may have other columns.
+        return self._staging / f"{self.run_id}-v{self.format.version}"
 
     def staged(self, name: str) -> Location:
         """Return where a file waits to be published. No reader takes it for a Parquet part."""

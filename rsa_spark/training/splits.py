@@ -9,7 +9,6 @@ from rsa_spark.training.folds import Group, hold_out, named_validation, split
 from rsa_spark.training.training_set import TrainingProtein
 
 _CALIBRATION_SHARE = 0.4  # of the validation proteins, when stages are fitted on the rest
-_IMPUTED_TARGETS = ("rsa", "rsa_error", "ss8")
 
 
 @dataclass(frozen=True)
@@ -76,11 +75,11 @@ def labelled_for(stage: Stage, recipe: Recipe, proteins: Group) -> Group:
             f"The stage {stage.name} learns from isolated chains only, and a fold has none. "
             'Give more of them, or set chains = "all" in a copy of the recipe.'
         )
-    imputes = recipe.impute_disorder and any(name in _IMPUTED_TARGETS for name in stage.outputs)
     labelled = [
         protein
         for protein in usable
-        if any(protein.labelled[name] for name in stage.outputs) or (imputes and protein.imputable)
+        if any(protein.labelled[name] for name in stage.outputs)
+        or (recipe.impute_disorder and not protein.imputable.isdisjoint(stage.outputs))
     ]
     if not labelled:
         raise FitError(

@@ -40,7 +40,7 @@ class TrainingProtein:
     measured: int  # residues with a measured area
     labelled: Mapping[str, int] = field(default_factory=dict)  # residues, by target
     informative: frozenset[str] = frozenset()  # the targets that it could teach
-    imputable: bool = False
+    imputable: frozenset[str] = frozenset()  # the targets that it has labels for, once imputed
     in_validation: bool = False  # as the user asked
     hidden: tuple[str, ...] = ()  # tracks to leave out when it is read
     blur: bool = False
@@ -51,6 +51,7 @@ class TrainingProtein:
         scale = load_scale(DEFAULT_SCALE)  # any will do, to count labels
         labels = {name: target.labels(protein, scale) for name, target in TARGETS.items()}
         labelled = {name: int(np.isfinite(found[:, 0]).sum()) for name, found in labels.items()}
+        imputed = with_imputed_labels(protein)
         return cls(
             protein.key,
             shard,
@@ -61,7 +62,9 @@ class TrainingProtein:
             measured=labelled["rsa"],
             labelled=labelled,
             informative=frozenset(n for n in labels if TARGETS[n].is_informative(labels[n])),
-            imputable=with_imputed_labels(protein) is not protein,
+            imputable=frozenset(
+                n for n, t in TARGETS.items() if np.isfinite(t.labels(imputed, scale)).any()
+            ),
             hidden=tuple(hidden),
         )
 

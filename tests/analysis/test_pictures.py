@@ -42,7 +42,13 @@ def test_a_plot_has_tracks_a_range_and_marks(table):
     points, texts = drawn(figure)
     expected = rsa_spark.read(table, "P12345")[["position", "rsa"]][10:30]
     np.testing.assert_allclose(points, expected, atol=1e-6)
-    assert {"Structure", "Disorder", f"{MADE.sequence[11]}12", f"{MADE.sequence[19]}20A"} <= texts
+    assert {
+        "Structure",
+        "Disorder",
+        "Topology",
+        f"{MADE.sequence[11]}12",
+        f"{MADE.sequence[19]}20A",
+    } <= texts
     assert (
         not {"Structure", "Disorder"}
         & drawn(rsa_spark.plot(rows[:3].assign(ss3=None, disorder=None)))[1]

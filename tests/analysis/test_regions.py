@@ -75,6 +75,53 @@ def test_a_table_with_no_disorder_is_refused_and_a_protein_with_none_counted(com
     assert "for 1 protein" in command("regions", some, *arguments).err
 
 
+RECEPTOR = Protein("r", making.sequence(40, 4) + "X" + making.sequence(29, 5))
+TOPOLOGY = "S" * 12 + "O" * 18 + "M" * 20 + "I" * 20
+
+
+@pytest.fixture(scope="module")
+def receptors(tmp_path_factory):
+    items = [
+        scored(RECEPTOR, rsa=[0.6] * 70, disorder=[1] * 20 + [0] * 50, topology=TOPOLOGY),
+        scored(A, rsa=[0.6] * 50, topology="B" * 9 + "OO" + "B" * 9 + "I" * 21 + "B" * 9),
+        scored(C, rsa=[0.6] * 9, topology=None),
+    ]
+    return write_table(tmp_path_factory.mktemp("receptors") / "rsa", items, parts=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("membrane", [(31, 50, "M")]),
+        ("signal", [(1, 12, "S")]),
+        ("exposed", [(13, 30, "O"), (51, 70, "I")]),
+        ("exposed --side outside", [(13, 30, "O")]),
+        ("exposed --side inside", [(51, 70, "I")]),
+        ("disordered", [(1, 20, "SO")]),
+    ],
+)
+def test_topology_decides_regions(command, receptors, options, expected):
+    found = regions(command, receptors, "--protein", "r", "--kind", *options.split())
+    assert list(found[["start", "end", "topology"]].itertuples(index=False)) == expected
+
+
+def test_each_proteins_segments_and_signal_peptide_are_counted(command, receptors):
+    listed = pd.read_csv(receptors / "_proteins.tsv", sep="\t", keep_default_na=False)
+    assert listed["membrane_segments"].tolist() == ["1", "3", ""]
+    assert listed["signal_length"].tolist() == ["12", "0", ""]
+    assert len(regions(command, receptors, "--kind", "membrane")) == 4
+
+
+def test_a_protein_with_no_topology_has_exposed_regions_and_no_side(command, receptors):
+    assert spans(regions(command, receptors, "--kind", "exposed", "--protein", "c")) == [
+        ("c", 1, 9)
+    ]
+    outside = ("regions", receptors, "-o", "-", "--kind", "exposed", "--side", "outside")
+    assert "for 1 protein" in command(*outside).err
+    assert "has no topology" in command(*outside, "--protein", "c", code=2).err
+    assert "no side" in command(*outside, "--kind", "membrane", code=2).err
+
+
 @given(
     st.lists(st.lists(st.floats(0, 1) | st.just(np.nan), min_size=1), min_size=1), st.integers(0, 5)
 )

@@ -116,6 +116,13 @@ def test_a_protein_gets_only_the_labels_that_it_has_a_value_of():
     assert set(assembled(Protein("b", "G"), ALL_LABELS).labels) == {"disordered"}
 
 
+def test_topology_is_read_in_either_case_and_a_wrong_letter_is_named():
+    table = "id,position,residue,topology\na,1,M,S\na,2,K,o\na,4,L,M\na,5,A,-\nb,1,G,H\n"
+    states = assembled(Protein("a", "MKVLA"), table).label("topology")
+    np.testing.assert_array_equal(states, [4, 1, np.nan, 2, np.nan])
+    assert "topology is 'H', but should be one of I O M B S" in read_table(table)[1].fault
+
+
 def test_two_tables_may_give_different_labels():
     protein = assembled(Protein("b", "G"), ALL_LABELS, "id,position,residue,asa\nb,1,G,40\n")
     assert (protein.label("asa").tolist(), protein.label("disordered").tolist()) == ([40], [1])

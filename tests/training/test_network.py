@@ -36,12 +36,13 @@ from tests.making import TIEN
 RECIPE = parse_recipe(tomllib.loads(making.NETWORK_RECIPE), "network")
 MADE = [making.with_every_label(p) for p in making.proteins(80)]
 NEW = [making.with_every_label(p) for p in making.proteins(30, start=1000)]
+RECEPTORS = [making.receptor(number) for number in range(30)]
 ABOUT = {"model": "m", "model_fingerprint": "0", "scale": "tien-theoretical", "n_unscored": 0}
 
 
 @pytest.fixture(scope="module")
 def model(torch, tmp_path_factory):
-    return making.trained(tmp_path_factory.mktemp("training"), RECIPE, MADE)
+    return making.trained(tmp_path_factory.mktemp("training"), RECIPE, MADE + RECEPTORS)
 
 
 @pytest.fixture
@@ -69,6 +70,16 @@ def test_every_output_is_learned(rows):
     assert metrics["disorder"]["auc"] > 0.98
     # Half of the strands' psi is 175 and half -175, whose plain mean would be 0.
     assert max(angle["mae"] for angle in metrics["torsions"].values()) < 12
+
+
+def test_topology_is_learned_and_a_membrane_helix_is_an_ordered_helix(model):
+    rows = assess(model, [making.receptor(number, 22) for number in range(100, 105)], TIEN)
+    metrics = json.loads(json.dumps(measure(rows), allow_nan=False))
+    found = metrics["topology"]
+    assert (found["helices"], found["side"]) == ({"n": 5, "recall": 1, "precision": 1}, 1)
+    assert min(found["single_pass"]["helix"], found["single_pass"]["ordered"]) > 0.9
+    assert "secondary_structure" not in metrics  # its states were imputed
+    assert "Membrane helices found<b>1.000" in render_report(ABOUT | metrics, rows)
 
 
 def test_disordered_residues_get_nmrs_exposure_and_a_wider_interval(rows):
@@ -134,6 +145,7 @@ def test_stored_values_serve_for_another_threshold_and_two_models_share_a_part(s
     before, after = (Scorer.load([str(saved)], "ahmad", threshold) for threshold in (0.25, 0.5))
     fast = Scorer.load(["fast"], "ahmad", 0.5)
     made = [Protein("gap", "MKXXV" + NEW[0].sequence), NEW[1]]
+    made.append(Protein("receptor", RECEPTORS[0].sequence.replace("W" * 9, "WWWWXWWWW", 1)))
     both = before.score(made) + fast.score(made)
     write_part(both, rsa_rows(both, 0.25), "ahmad", locate(tmp_path / "part"))
     earlier = read_earlier_values(locate(tmp_path / "part").stat())
@@ -146,6 +158,7 @@ def test_stored_values_serve_for_another_threshold_and_two_models_share_a_part(s
             describe_proteins(s, rsa_rows(s, 0.5), "part").to_pylist() for s in (reused, fresh)
         ]
         assert summaries[0] == summaries[1]
+        assert summaries[0][2]["membrane_segments"] == (1 if scorer is after else None)
 
 
 def test_it_predicts_without_pytorch(saved):
