@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --quiet
 RSA := $(BIN)/rsa-spark
 OUT ?= out
 
-.PHONY: example setup network lint test test-cluster test-full test-spark35 test-lowest test-reference wheel test-wheel dist bench
+.PHONY: example setup network lint test test-cluster test-full test-spark35 test-lowest test-reference test-gpu bench-gpu wheel test-wheel dist bench
 
 example: $(READY)
 	$(RSA) score examples/proteins.fasta -o $(OUT)/example --model fast --overwrite
@@ -61,6 +61,19 @@ test-lowest: $(READY)
 test-reference: $(READY)
 	$(PIP) install -e ".[reference]"
 	$(BIN)/pytest tests/encoder
+
+# These two need a GPU, and no Java. GPU_PYTHON may name a Python that has the packages already.
+GPU_ENV := build/gpu/bin/python
+GPU_PYTHON ?= $(GPU_ENV)
+test-gpu: $(filter $(GPU_ENV),$(GPU_PYTHON))
+	RSA_SPARK_TEST_GPU=1 $(GPU_PYTHON) -m pytest --confcutdir=tests/gpu tests/gpu -k cuda
+
+bench-gpu: $(filter $(GPU_ENV),$(GPU_PYTHON))
+	OMP_NUM_THREADS=1 $(GPU_PYTHON) -m benchmarks.gpu
+
+$(GPU_ENV):
+	$(PYTHON) -m venv build/gpu
+	$@ -m pip --quiet install -e ".[gpu,reference]" pytest || { rm -r build/gpu; exit 1; }
 
 wheel: $(READY)
 	rm -f dist/*.whl

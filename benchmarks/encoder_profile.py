@@ -11,8 +11,8 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks.timing import Measurements
+from rsa_spark.encoder.devices import encoder_for
 from rsa_spark.encoder.graph import WEIGHT_LIMIT
-from rsa_spark.encoder.weights import cached_graph
 from rsa_spark.model.saving import load_model
 
 _TOKENS, _CALLS, _SIDE = 400, 5, 2048
@@ -28,7 +28,9 @@ def encoder() -> Measurements:
     }
     with tempfile.TemporaryDirectory() as folder:
         options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
-        session = onnxruntime.InferenceSession(cached_graph(spec), options)
+        session = onnxruntime.InferenceSession(
+            encoder_for([spec]).fetched().files[spec][0], options
+        )
         for _ in range(_CALLS):
             session.run(None, inputs)
         events = json.loads(Path(session.end_profiling()).read_text())

@@ -10,6 +10,7 @@ import numpy as np
 
 from rsa_spark.accuracy import accuracy
 from rsa_spark.datasets.proteins import read_proteins
+from rsa_spark.encoder.devices import encoder_for
 from rsa_spark.features import Esm
 from rsa_spark.model.saving import load_model
 from rsa_spark.protein import ASA, Protein, stable_random
@@ -20,7 +21,8 @@ from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table
 def with_exact_embedding(protein: Protein, block: Esm) -> Protein:
     """Return the protein with a float32 encoder's embedding stored in place of the block's."""
     exact = Esm.model_validate({**block.model_dump(), "quantisation": "float32"})
-    return replace(protein, stored={block.key: exact.values(protein)})
+    (embedding,) = exact.embeddings([protein.sequence], encoder_for([exact.spec]).fetched())
+    return replace(protein, stored={block.key: embedding})
 
 
 def main(table: str, chains: str, *names: str) -> None:
@@ -32,9 +34,12 @@ def main(table: str, chains: str, *names: str) -> None:
         (block,) = (block for block in model.recipe.blocks if isinstance(block, Esm))
         observed = np.concatenate([model.scale.rsa(p.asa, p.codes) for p in proteins])
         seen = np.isfinite(observed)
+        encoder = encoder_for([block.spec]).fetched()
         exact = [with_exact_embedding(protein, block) for protein in proteins]
         for label, given in {"8-bit": proteins, "float32": exact}.items():
-            predicted = model.predict(given, model.scale)["rsa"]
+            predicted = np.concatenate(
+                [model.predict([p], model.scale, encoder)["rsa"] for p in given]
+            )
             pcc = accuracy(observed[seen], predicted[seen])["pcc"]
             print(f"{model.name}, {label}: PCC {pcc:.4f} on {seen.sum():,} residues")
 

@@ -13,6 +13,7 @@ from rsa_spark.accuracy import accuracy
 from rsa_spark.datasets.proteins import read_proteins
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.evaluation.cross_validation import outer_folds
+from rsa_spark.features import NO_ENCODER
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.learners.learner import gather
 from rsa_spark.model.recipe import Recipe, load_recipe
@@ -75,7 +76,7 @@ def _training_set(table: Path) -> TrainingSet:
     shards = [Shard(locate(part)) for part in sorted(table.glob("*.parquet"))]
     parts = [list(read_proteins(shard.proteins.read())) for shard in shards]
     indexed = [TrainingProtein.of(p, index) for index, part in enumerate(parts) for p in part]
-    return TrainingSet(shards, indexed, {}, EmbeddingStore(locate(table)))
+    return TrainingSet(shards, indexed, {}, EmbeddingStore(locate(table), NO_ENCODER))
 
 
 def _alone(

@@ -15,7 +15,7 @@ from rsa_spark.analysis.sequences import records_from
 from rsa_spark.console import counted
 from rsa_spark.datasets.rsa import rsa_rows
 from rsa_spark.datasets.rsa_reader import RsaTable
-from rsa_spark.defaults import DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
+from rsa_spark.defaults import DEFAULT_DEVICE, DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
 from rsa_spark.errors import UserError, unknown_name
 from rsa_spark.formats.headers import parse_header
 from rsa_spark.model.scorer import Scorer
@@ -38,6 +38,7 @@ def predict(
     scale: str = DEFAULT_SCALE,
     threshold: float = DEFAULT_THRESHOLD,
     weights: str | None = None,
+    device: str = DEFAULT_DEVICE,
     errors: Errors = "raise",
 ) -> pd.DataFrame:
     """Return the RSA table's rows for some proteins, in their order, with no Spark and no Java.
@@ -56,7 +57,7 @@ def predict(
     if rejects:
         skipped = f"Skipped {counted(len(rejects), 'protein')}: {', '.join(list(rejects)[:5])}"
         warnings.warn(f"{skipped}. See the result's attrs['rejects'].", stacklevel=2)
-    scorer = Scorer.for_sequences(str(model), str(scale), threshold).with_weights(weights)
+    scorer = Scorer.for_sequences(str(model), str(scale), threshold, device).with_weights(weights)
     proteins = [record for record in records if isinstance(record, Protein)]
     frame: pd.DataFrame = rsa_rows(scorer.score(proteins), threshold).to_pandas()
     frame.attrs = {"scale": scorer.scale.name, "threshold": threshold, "rejects": rejects}
@@ -70,6 +71,7 @@ def score(
     scale: str = DEFAULT_SCALE,
     threshold: float = DEFAULT_THRESHOLD,
     weights: str | None = None,
+    device: str = DEFAULT_DEVICE,
     errors: Errors = "raise",
     keep: bool | str | Sequence[str] = False,
 ) -> "DataFrame":
@@ -81,7 +83,7 @@ def score(
     """
     from rsa_spark.spark.frames import score_frame  # importing pyspark would slow `predict`
 
-    scorer = Scorer.for_sequences(str(model), str(scale), threshold)
+    scorer = Scorer.for_sequences(str(model), str(scale), threshold, device)
     if isinstance(keep, bool):
         others = [n for n in frame.columns if n not in ("protein_id", "sequence", "proteome")]
         keep = others if keep else []

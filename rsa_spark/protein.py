@@ -1,14 +1,15 @@
 """A protein: its sequence, the tracks that tools predicted for it, and its measured labels."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+S = TypeVar("S", bound=Sized)
 Array = NDArray[Any]
 Key = tuple[str, str]  # proteome and id: ids may collide between proteomes
 
@@ -148,6 +149,20 @@ class Protein:
 def joined_codes(proteins: Iterable[Protein]) -> Array:
     """Return the `residue_codes` of these proteins, end to end."""
     return residue_codes("".join([protein.sequence for protein in proteins]))
+
+
+def batches(items: Iterable[S], residues: int) -> Iterator[list[S]]:
+    """Yield consecutive proteins or rows, with at most `residues` unless one alone has more."""
+    batch: list[S] = []
+    size = 0
+    for item in items:
+        if batch and size + len(item) > residues:
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += len(item)
+    if batch:
+        yield batch
 
 
 @dataclass(frozen=True, order=True)

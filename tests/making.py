@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from rsa_spark.datasets.proteins import protein_part
+from rsa_spark.encoder.devices import encoder_for
 from rsa_spark.encoder.store import EmbeddingStore
+from rsa_spark.features import NO_ENCODER
 from rsa_spark.features.amino_acids import PROPERTIES
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.model.recipe import Recipe, load_recipe
@@ -218,8 +220,8 @@ def write_inputs(folder, made, tools=(), labelled=True):
     return folder
 
 
-def training_set(folder, made):
-    store = EmbeddingStore(locate(folder / "embeddings"))
+def training_set(folder, made, encoder=NO_ENCODER):
+    store = EmbeddingStore(locate(folder / "embeddings"), encoder)
     shards = [Shard(locate(folder / f"shard{number}")) for number in range(3)]
     for number, shard in enumerate(shards):
         shard.proteins.write(protein_part(made[number::3]))
@@ -228,7 +230,8 @@ def training_set(folder, made):
 
 
 def trained(folder, recipe, made):
-    return Trainer(recipe, TIEN, training_set(folder, made), Runner()).model()
+    encoder = encoder_for(recipe.encoders).fetched()
+    return Trainer(recipe, TIEN, training_set(folder, made, encoder), Runner()).model()
 
 
 def shrunk(name):

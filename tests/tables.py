@@ -13,7 +13,7 @@ from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table
 
 def ordered(rows):
     plain = rows.astype(dict.fromkeys(("protein_id", "residue", "model", "proteome"), str))
-    plain = plain.astype({name: object for name in ("ss3", "ss8") if name in rows})
+    plain = plain.astype({name: object for name in ("ss3", "ss8", "topology") if name in rows})
     plain = plain.where(plain.notna())  # one kind of null
     return plain.sort_values(["proteome", "protein_id", "position"], ignore_index=True)
 

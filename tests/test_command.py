@@ -12,7 +12,7 @@ from py4j.protocol import Py4JNetworkError
 import rsa_spark
 from rsa_spark.cli import analysis, jobs
 from rsa_spark.errors import UserError
-from rsa_spark.spark.allocation import Allocation, find_allocation, local_master
+from rsa_spark.spark.allocation import Allocation, WorkerNeeds, find_allocation, local_master
 from rsa_spark.spark.java import check_java
 from tests import making
 from tests.conftest import ROOT
@@ -70,7 +70,8 @@ def test_a_missing_or_unfit_java_says_what_to_install(tmp_path, monkeypatch, sai
 
 def test_a_laptop_runs_no_more_workers_than_its_memory_holds():
     laptop = Allocation(cores=8, memory=10 * 2**30)
-    found = [local_master(int(gigabytes * 2**30), laptop) for gigabytes in (0.5, 2, 20)]
+    found = [local_master(WorkerNeeds(int(gb * 2**30)), laptop) for gb in (0.5, 2, 20)]
+    assert local_master(WorkerNeeds(most=3), laptop) == "local[3]"
     assert found == ["local[8]", "local[3]", "local[1]"]
 
 

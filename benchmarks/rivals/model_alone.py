@@ -15,6 +15,7 @@ warming, *proteins = (
     Protein(name, sequence, {PROFILE: Track(random.normal(-1, 2, (len(sequence), 21)), "pssm")})
     for name, sequence in {"": "MKV", **sequences(sys.argv[1])}.items()
 )
+scorer = scorer.with_weights(None)
 scorer.score([warming])
 started = time.perf_counter()
 scorer.score(proteins)

@@ -8,6 +8,7 @@ from rich.table import Table
 
 from rsa_spark.console import duration
 from rsa_spark.defaults import DEFAULT_MODEL
+from rsa_spark.encoder.on_cpu import CpuEncoder
 from rsa_spark.model.cost import scoring_seconds
 from rsa_spark.model.saving import SHIPPED_MODELS, load_model
 
@@ -49,6 +50,8 @@ def catalogue() -> Table:
             f"{metrics['pcc']:.3f}",
             f"{metrics['mae']:.3f}",
             test_set,
-            duration(scoring_seconds(recipe, _TYPICAL_LENGTH) * 1e6 / _TYPICAL_LENGTH),
+            duration(
+                scoring_seconds(recipe, _TYPICAL_LENGTH, CpuEncoder()) * 1e6 / _TYPICAL_LENGTH
+            ),
         )
     return table

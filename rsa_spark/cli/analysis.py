@@ -5,9 +5,24 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from rsa_spark.cli.options import LabelScale, MaxRejects, Model, Scale, Threshold, Verbose, Weights
+from rsa_spark.cli.options import (
+    Device,
+    LabelScale,
+    MaxRejects,
+    Model,
+    Scale,
+    Threshold,
+    Verbose,
+    Weights,
+)
 from rsa_spark.console import counted
-from rsa_spark.defaults import DEFAULT_MAX_REJECTS, DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
+from rsa_spark.defaults import (
+    DEFAULT_DEVICE,
+    DEFAULT_MAX_REJECTS,
+    DEFAULT_MODEL,
+    DEFAULT_SCALE,
+    DEFAULT_THRESHOLD,
+)
 from rsa_spark.errors import UserError
 from rsa_spark.storage import Location, locate
 
@@ -42,6 +57,7 @@ def predict(
     threshold: Threshold = DEFAULT_THRESHOLD,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     weights: Weights = None,
+    device: Device = DEFAULT_DEVICE,
     verbose: Verbose = False,
 ) -> None:
     """Predict a few sequences, as text, with no Spark and no Java."""
@@ -54,8 +70,8 @@ def predict(
     file = TextFile.named(out, layout, EXPORT_FORMATS)
     _refuse_overwriting(file.location, None, sequences, scale)
     proteins = usable_proteins(records_from_argument(sequences), max_rejects)
-    scorer = Scorer.for_sequences(model or DEFAULT_MODEL, scale, threshold).with_weights(weights)
-    rows = export(scorer.streamed_rows(proteins), SCHEMA.names, file)
+    scorer = Scorer.for_sequences(model or DEFAULT_MODEL, scale, threshold, device)
+    rows = export(scorer.with_weights(weights).streamed_rows(proteins), SCHEMA.names, file)
     _report(out, counted(rows, "residue"))
 
 

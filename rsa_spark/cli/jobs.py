@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 from rsa_spark.cli.options import (
+    Device,
     Embeddings,
     Folds,
     InComplex,
@@ -24,7 +25,7 @@ from rsa_spark.cli.options import (
     Verbose,
     Weights,
 )
-from rsa_spark.defaults import DEFAULT_MAX_REJECTS, DEFAULT_SCALE, DEFAULT_THRESHOLD
+from rsa_spark.defaults import DEFAULT_DEVICE, DEFAULT_MAX_REJECTS, DEFAULT_SCALE, DEFAULT_THRESHOLD
 from rsa_spark.errors import UserError
 from rsa_spark.ingest.psiblast import Psiblast
 from rsa_spark.jobs.request import Request
@@ -80,12 +81,15 @@ def score(
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     label_scale: LabelScale = None,
     weights: Weights = None,
+    device: Device = DEFAULT_DEVICE,
     verbose: Verbose = False,
 ) -> None:
     """Predict every residue's RSA."""
     from rsa_spark.jobs import score as job
 
-    request = Request(inputs, out, overwrite, max_rejects, label_scale, weights=weights)
+    request = Request(
+        inputs, out, overwrite, max_rejects, label_scale, weights=weights, device=device
+    )
     options = job.ScoreOptions(
         model, fallback, previous, scale, threshold, partitions, previous_latest, max_removed
     )
@@ -194,13 +198,14 @@ def train(
     in_complex: InComplex = False,
     weights: Weights = None,
     embeddings: Embeddings = None,
+    device: Device = DEFAULT_DEVICE,
     verbose: Verbose = False,
 ) -> None:
     """Train a model on labelled proteins."""
     from rsa_spark.jobs import train as job
 
     request = Request(
-        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings
+        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings, device
     )
     print(job.train(request, recipe, workers, validation))
 
@@ -226,13 +231,14 @@ def tune(
     in_complex: InComplex = False,
     weights: Weights = None,
     embeddings: Embeddings = None,
+    device: Device = DEFAULT_DEVICE,
     verbose: Verbose = False,
 ) -> None:
     """Cross-validate a grid of settings, and write the best recipe."""
     from rsa_spark.jobs import tune as job
 
     request = Request(
-        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings
+        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings, device
     )
     print(job.tune(request, recipe, job.TuneOptions(grid or (), folds, fit_on, metric)))
 
@@ -254,13 +260,14 @@ def evaluate(
     in_complex: InComplex = False,
     weights: Weights = None,
     embeddings: Embeddings = None,
+    device: Device = DEFAULT_DEVICE,
     verbose: Verbose = False,
 ) -> None:
     """Measure a model, or cross-validate a recipe, into metrics.json and report.html."""
     from rsa_spark.jobs import evaluate as job
 
     request = Request(
-        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings
+        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings, device
     )
     if model and not recipe and not folds:
         print(job.evaluate_models(request, model, scale))

@@ -44,6 +44,10 @@ Weights = Annotated[
     str | None,
     Option(help="A folder with ESM-2's weights, in place of a download.", rich_help_panel=_ENCODER),
 ]
+Device = Annotated[
+    str,
+    Option(metavar="cpu|cuda", help="Where it runs. cuda needs PyTorch.", rich_help_panel=_ENCODER),
+]
 Embeddings = Annotated[
     str | None,
     Option(help="A folder that keeps embeddings for later jobs.", rich_help_panel=_ENCODER),

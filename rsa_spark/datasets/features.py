@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 from rsa_spark.datasets.residues import (
     DICTIONARY_STRING,
     FIELDS,
-    batches,
     per_residue,
     residue_columns,
 )
-from rsa_spark.features import Block, block_columns
-from rsa_spark.protein import Array, Protein
+from rsa_spark.encoder.encoder import Embedder
+from rsa_spark.features import Batch, Block
+from rsa_spark.protein import Array, Protein, batches
 from rsa_spark.scales import Scale
 from rsa_spark.storage import Location
 from rsa_spark.storage.parquet import open_parquet
@@ -33,12 +33,12 @@ def feature_schema(blocks: Sequence[Block]) -> pa.Schema:
 
 
 def feature_rows(
-    proteins: Sequence[Protein], blocks: Sequence[Block], scale: Scale
+    proteins: Sequence[Protein], blocks: Sequence[Block], scale: Scale, encoder: Embedder
 ) -> Iterator[pa.Table]:
     """Yield the table's rows for a few proteins at a time."""
     schema = feature_schema(blocks)
     for batch in batches(proteins, _CELLS_IN_MEMORY // len(schema)):
-        yield pa.table(_columns(batch, blocks, scale), schema)
+        yield pa.table(_columns(batch, blocks, scale, encoder), schema)
 
 
 def write_features(rows: Iterable[pa.RecordBatch], blocks: Sequence[Block], file: Location) -> None:
@@ -66,14 +66,16 @@ def read_block(data: bytes, block: Block) -> Array:
     return np.array([table[name].to_numpy() for name in block.column_names]).T
 
 
-def _columns(proteins: list[Protein], blocks: Sequence[Block], scale: Scale) -> dict[str, object]:
+def _columns(
+    proteins: list[Protein], blocks: Sequence[Block], scale: Scale, encoder: Embedder
+) -> dict[str, object]:
     columns: dict[str, object] = dict(residue_columns(proteins))
     for name in _PROTEIN_TEXTS:
         columns[name] = per_residue([getattr(protein, name) for protein in proteins], proteins)
     asa = np.concatenate([protein.asa for protein in proteins])
     rsa = scale.rsa(asa, np.concatenate([protein.codes for protein in proteins]))
     columns |= {"asa": pa.array(asa, from_pandas=True), "rsa": pa.array(rsa, from_pandas=True)}
-    computed = [block_columns(blocks, protein, {}) for protein in proteins]
+    computed = Batch(proteins, encoder).by_protein(blocks, {})
     for block, pieces in zip(blocks, zip(*computed, strict=True), strict=True):
         by_column = np.ascontiguousarray(np.concatenate(pieces).T, np.float32)
         columns |= dict(zip(block.column_names, by_column, strict=True))

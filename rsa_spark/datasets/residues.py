@@ -1,15 +1,12 @@
 """The columns that begin every table with a row for each residue."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from rsa_spark.protein import Protein
-
-S = TypeVar("S", bound=Sized)
 
 DICTIONARY_STRING = pa.dictionary(pa.int32(), pa.string())
 FIELDS = [
@@ -36,17 +33,3 @@ def per_residue(texts: Sequence[str | None], proteins: Sequence[Protein]) -> pa.
     """Return each protein's text, repeated for each of its residues."""
     owners = np.repeat(np.arange(len(proteins)), [len(protein) for protein in proteins])
     return pa.array(texts, pa.string()).dictionary_encode().take(owners)
-
-
-def batches(items: Iterable[S], residues: int) -> Iterator[list[S]]:
-    """Yield consecutive proteins or rows, with at most `residues` unless one alone has more."""
-    batch: list[S] = []
-    size = 0
-    for item in items:
-        if batch and size + len(item) > residues:
-            yield batch
-            batch, size = [], 0
-        batch.append(item)
-        size += len(item)
-    if batch:
-        yield batch

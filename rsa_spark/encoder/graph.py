@@ -13,13 +13,10 @@ from onnx.external_data_helper import set_external_data
 from safetensors import safe_open
 
 from rsa_spark.encoder.pieces import MAX_PIECE
-from rsa_spark.encoder.spec import HEADS, EncoderSpec
+from rsa_spark.encoder.spec import EPSILON, HEADS, UNMASKED_SCALE, EncoderSpec
 from rsa_spark.protein import Array
 
 _FUSED = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention", "RotaryEmbedding"}
-_EPSILON = 1e-5
-# ESM-2 was trained with 12% of its tokens masked, and scales its input when none is.
-_UNMASKED_SCALE = np.float32(0.88)
 # Without VNNI, two products are added in 16 bits. 2 * 255 * 63 fits; 2 * 255 * 127 does not.
 WEIGHT_LIMIT = 63
 
@@ -86,17 +83,17 @@ class _Esm:
 
     def embedding(self) -> str:
         op = self.graph.op
-        words = self._tensor("embeddings.word_embeddings.weight") * _UNMASKED_SCALE
+        words = self._tensor("embeddings.word_embeddings.weight") * UNMASKED_SCALE
         state = op("Gather", words, "tokens")
         rotary = self._rotary_tables()
         states = {}
-        for layer in range(1, max(self.spec.layers + self.spec.attention) + 1):
+        for layer in range(1, self.spec.depth + 1):
             state = op("Add", state, self._attention(state, layer, rotary))
             state = op("Add", state, self._feed_forward(state, layer))
             if layer in self.spec.layers:
                 # Raw states grow with depth, past what float16 holds well.
                 unit = np.ones(self.width, np.float32)
-                states[layer] = op("LayerNormalization", state, unit, epsilon=_EPSILON)
+                states[layer] = op("LayerNormalization", state, unit, epsilon=EPSILON)
         sums = [name for layer in self.spec.attention for name in self.attention_sums[layer]]
         return op("Concat", *(states[layer] for layer in self.spec.layers), *sums, axis=-1)
 
@@ -145,7 +142,7 @@ class _Esm:
 
     def _normalise(self, x: str, name: str) -> str:
         gain, bias = self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias")
-        return self.graph.op("LayerNormalization", x, gain, bias, epsilon=_EPSILON)
+        return self.graph.op("LayerNormalization", x, gain, bias, epsilon=EPSILON)
 
     def _linear(self, x: str, *names: str) -> str:
         """Add one matrix product that computes all the named projections, side by side."""

@@ -3,13 +3,27 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rsa_spark.protein import digest
+import numpy as np
+
+from rsa_spark.protein import AMINO_ACIDS, Array, digest, residue_codes
 
 Size = Literal["8M", "35M", "150M", "650M"]
 # A name here stands for exact arithmetic, which saved models rely on. New arithmetic, new name.
 Quantisation = Literal["u8s7-per-channel", "float32"]
 
 HEADS = 20
+EPSILON = 1e-5  # of the layers' normalisation
+# ESM-2 was trained with 12% of its tokens masked, and scales its input when none is.
+UNMASKED_SCALE = np.float32(0.88)
+NEAR = 5  # residues this close in the sequence are neighbours whatever the fold
+
+_START, _END = 0, 2
+_TOKENS = np.array([4 + "LAGVSERTIDPKQNFYMHWCX".index(letter) for letter in AMINO_ACIDS + "X"])
+
+
+def tokens_of(sequence: str) -> Array:
+    """Return ESM-2's token for each residue, between those that mark the start and the end."""
+    return np.concatenate([[_START], _TOKENS[residue_codes(sequence)], [_END]], dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -21,6 +35,15 @@ class Checkpoint:
     depth: int
     width: int
     sha256: str  # of model.safetensors
+
+    @property
+    def parameters(self) -> int:
+        """The number of weights in its layers' matrices."""
+        return 12 * self.depth * self.width**2
+
+    def operations(self, length: int) -> tuple[int, int]:
+        """Return the arithmetic operations for a piece: in the matrices, and in attention."""
+        return 2 * self.parameters * length, 4 * self.depth * self.width * length**2
 
 
 CHECKPOINTS: dict[Size, Checkpoint] = {
@@ -75,6 +98,16 @@ class EncoderSpec:
         """A name for cached files, which changes whenever the settings do."""
         choices = (self.sha256, self.layers, self.attention, self.quantisation)
         return f"esm2-{self.size}-{digest(repr(choices))[:12]}"
+
+    @property
+    def depth(self) -> int:
+        """The last layer that is read. Later ones need not be run."""
+        return max(self.layers + self.attention)
+
+    @property
+    def width(self) -> int:
+        """The number of the embedding's columns."""
+        return len(self.layers) * self.checkpoint.width + len(self.attention) * 2 * HEADS
 
     @property
     def columns(self) -> list[str]:

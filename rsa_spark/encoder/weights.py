@@ -1,11 +1,11 @@
-"""Gets ESM-2's weights, checks them, and caches the graph that is built from them."""
+"""Gets ESM-2's weights, checks them, and caches what each device builds from them."""
 
 import hashlib
 import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -20,43 +20,34 @@ from rsa_spark.storage.local import LocalLocation
 log = logging.getLogger(__name__)
 
 WEIGHTS_FILE = "model.safetensors"
-# Raise it whenever graph.py would write other bytes, so that cached graphs are built again.
-BUILDER_VERSION = 2
 
 
 def cache_folder() -> Path:
-    """Return the folder for cached graphs: RSA_SPARK_CACHE, or else the user's cache folder."""
+    """Return the folder for cached encoders: RSA_SPARK_CACHE, or else the user's cache folder."""
     named = os.environ.get("RSA_SPARK_CACHE")
     return Path(named).absolute() if named else user_cache_path("rsa-spark")
 
 
-def graph_files(spec: EncoderSpec, folder: Path) -> tuple[Path, Path]:
-    """Return the paths of the encoder's ONNX graph and of its tensors, in this folder."""
-    name = f"{spec.key}-v{BUILDER_VERSION}"
-    return folder / f"{name}.onnx", folder / f"{name}.data"
+def cached_files(
+    spec: EncoderSpec, weights: str | None, names: Sequence[str], build: Callable[..., None]
+) -> tuple[Path, ...]:
+    """Return the paths of files in the cache, which are built if they are missing or damaged.
 
-
-def cached_graph(spec: EncoderSpec, weights: str | None = None) -> Path:
-    """Return the path of the encoder's graph, which is built if it is missing or damaged.
-
-    It is built from `weights`, or else from the Hugging Face hub.
+    `weights` is a folder with the published checkpoint, or None for the Hugging Face hub.
+    `build` takes the checkpoint's path and then those of the files, which it must each write whole.
     """
-    graph, data = graph_files(spec, cache_folder())
-    checksums = graph.with_suffix(".sha256")
-    if all(file.exists() for file in (graph, data, checksums)):
-        if checksums.read_bytes() == _checksums(graph, data):
-            return graph
+    files = tuple(cache_folder() / name for name in names)
+    checksums = files[0].with_suffix(".sha256")
+    if all(file.exists() for file in (*files, checksums)):
+        if checksums.read_bytes() == _checksums(*files):
+            return files
         log.info("The cached ESM-2 %s is damaged, and is built again.", spec.size)
-    from rsa_spark.encoder.graph import build_graph  # onnx is slow to import
-
     with _safetensors(spec, weights or os.environ.get("RSA_SPARK_WEIGHTS")) as safetensors:
         log.info("Preparing ESM-2 %s. This is done once.", spec.size)
         # Each file appears whole, the checksums last, and racing builders write the same bytes.
-        with locate(data).writer() as stream:
-            serialised = build_graph(spec, safetensors, stream, data.name)
-        locate(graph).write(serialised)
-        locate(checksums).write(_checksums(graph, data))
-    return graph
+        build(safetensors, *files)
+        locate(checksums).write(_checksums(*files))
+    return files
 
 
 def _checksums(*files: Path) -> bytes:

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rsa_spark.datasets.residues import batches
 from rsa_spark.datasets.rsa import as_letters, lettered_states
-from rsa_spark.features import Block, with_columns
+from rsa_spark.encoder.encoder import Embedder
+from rsa_spark.features import NO_ENCODER, Block, with_columns
 from rsa_spark.model.model import Model
 from rsa_spark.model.stage import join_proteins
 from rsa_spark.protein import (
@@ -23,6 +23,7 @@ from rsa_spark.protein import (
     Z_SCORE,
     Array,
     Protein,
+    batches,
 )
 from rsa_spark.scales import Scale
 from rsa_spark.targets import TARGETS
@@ -36,17 +37,21 @@ PARTS_WITH_IMPORTANCE = 8
 
 
 def assess(
-    model: Model, proteins: Sequence[Protein], scale: Scale, with_importance: bool = True
+    model: Model,
+    proteins: Sequence[Protein],
+    scale: Scale,
+    encoder: Embedder = NO_ENCODER,
+    with_importance: bool = True,
 ) -> pd.DataFrame:
     """Return a row for each residue, with its predictions and its measured labels.
 
-    `with_importance` adds predictions from shuffled features, for the first batch of proteins.
+    RSA is on `scale`. `encoder` gives any embeddings that the model reads. `with_importance` adds
+    predictions from shuffled features, for the first batch of proteins.
     """
     frames: list[pd.DataFrame] = []
     for batch in batches(proteins, _BATCH_RESIDUES):
-        prepared = [
-            with_columns(model.required_inputs.usable(p), model.recipe.blocks) for p in batch
-        ]
+        usable = [model.required_inputs.usable(protein) for protein in batch]
+        prepared = with_columns(usable, model.recipe.blocks, encoder)
         columns = _described(model, batch) | _observed(batch, scale)
         predicted = _predicted(model, prepared, scale)
         if with_importance and not frames and np.isfinite(columns["observed"]).any():

@@ -72,7 +72,7 @@ def assess_fold(recipe: Recipe, own_scale: Scale, fold: Split, report_scale: Sca
     """
     model = Trainer(recipe, own_scale, fold.training, Runner()).model()
     frames = [
-        assess(model, batch, report_scale, with_importance=number < PARTS_WITH_IMPORTANCE)
+        assess(model, batch, report_scale, fold.test.embeddings, number < PARTS_WITH_IMPORTANCE)
         for number, batch in enumerate(fold.test.batches(recipe.blocks))
     ]
     return bytes(pd.concat(frames, ignore_index=True).to_parquet())
@@ -91,7 +91,7 @@ def try_points(points: Sequence[Point], scale: Scale, fold: Split) -> bytes:
     totals = []
     for proteins in fold.test.batches(recipe.blocks):
         observed = np.concatenate([scale.rsa(protein.asa, protein.codes) for protein in proteins])
-        batch, labelled = Batch(proteins), np.isfinite(observed)
+        batch, labelled = Batch(proteins, fold.test.embeddings), np.isfinite(observed)
         outputs = run_stages(earlier, batch)
         predicted = (variant.predict(batch, outputs)["rsa"][:, 0] for variant in variants)
         totals.append(

@@ -1,14 +1,15 @@
 """ESM-2's embedding of each residue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from rsa_spark.encoder.encoder import Embedder, Tensor
 from rsa_spark.encoder.pieces import LONGEST_PIECES, MAX_PIECE, Pieces
 from rsa_spark.encoder.repeats import split_repeats
-from rsa_spark.encoder.runtime import load_encoder
 from rsa_spark.encoder.spec import CHECKPOINTS, EncoderSpec, Quantisation, Size
 from rsa_spark.features.block import Block
 from rsa_spark.protein import Array, Protein
@@ -73,16 +74,21 @@ class Esm(Block):
         return [f"esm{self.encoder}{precision}{apart}{cut}_{name}" for name in self.spec.columns]
 
     def values(self, protein: Protein) -> Array:
-        return self.embedding(protein.sequence, load_encoder(self.spec).embed)
+        """Raise TypeError: these columns come from `embeddings`, which takes an encoder."""
+        raise TypeError("an embedding is not a function of the protein alone: use embeddings")
 
-    def segments(self, sequence: str) -> list[str]:
-        """Return the parts of a sequence that the encoder sees one at a time."""
-        return split_repeats(sequence) if self.repeats == "apart" else [sequence]
+    def embeddings(self, sequences: Sequence[str], encoder: Embedder) -> list[Array]:
+        """Return each sequence's (length, columns) embedding."""
+        in_parts = self.embedded_segments(sequences, encoder.embed)
+        return [np.concatenate(parts) if parts[1:] else parts[0] for parts in in_parts]
 
-    def embedding(self, sequence: str, embed: Callable[[str, Pieces], Array]) -> Array:
-        """Return the (length, columns) embedding, given a way to get that of each segment."""
-        segments = self.segments(sequence)
-        if len(segments) == 1:
-            return embed(sequence, self.pieces)
-        embedded = {segment: embed(segment, self.pieces) for segment in set(segments)}
-        return np.concatenate([embedded[segment] for segment in segments])
+    def embedded_segments(
+        self,
+        sequences: Sequence[str],
+        embed: Callable[[EncoderSpec, Sequence[str], Pieces], Iterator[Tensor]],
+    ) -> list[list[Tensor]]:
+        """Return, for each sequence, the embedding of each part that the encoder sees alone."""
+        segments = [split_repeats(s) if self.repeats == "apart" else [s] for s in sequences]
+        distinct = list(dict.fromkeys(chain.from_iterable(segments)))
+        embedded = dict(zip(distinct, embed(self.spec, distinct, self.pieces), strict=True))
+        return [[embedded[segment] for segment in of_sequence] for of_sequence in segments]

@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
+from rsa_spark.encoder.encoder import Embedder
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.errors import UserError
 from rsa_spark.evaluation.assessment import PARTS_WITH_IMPORTANCE, assess, join_assessments
@@ -23,15 +23,15 @@ from rsa_spark.model.requirements import EvaluationRequirements
 from rsa_spark.model.saving import load_model
 from rsa_spark.protein import Protein
 from rsa_spark.scales import Scale
+from rsa_spark.spark.encoders import send_encoder
 from rsa_spark.spark.parts import lock_and_plan, run_parts
-from rsa_spark.spark.session import Shared, share, spark_session
+from rsa_spark.spark.session import Shared, share
 from rsa_spark.spark.tasks import run_resumable_tasks
 from rsa_spark.spark.training_set import shard_count
 from rsa_spark.spark.validation import InputStats, read_proteins, validate
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import REPORT, Json
 from rsa_spark.training.trainer import sampling_notes
-from rsa_spark.training.training_set import stored_embeddings
 
 log = logging.getLogger(__name__)
 
@@ -56,13 +56,15 @@ def evaluate_models(request: Request, names: Sequence[str], scale_name: str | No
         "evaluate", request, REPORT, settings, specs, read_folders=names, read_files=[scale_name]
     )
 
-    with spark_session("evaluate", job.encoders.worker_bytes) as spark:
+    with job.session() as (spark, encoder):
         proteins = read_proteins(spark, job.inputs, job.labels, requirements)
         stats = validate(proteins, job.inputs, request.max_rejects)
         with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
             sampled = plan.names[:PARTS_WITH_IMPORTANCE]
-            task = partial(_assess_part, share(spark, models), scale, job.embeddings, sampled)
-            results = run_parts(proteins, plan, job.output, task, job.encoders.send(spark))
+            encoder, kept = send_encoder(spark, encoder), request.embeddings
+            embedder = EmbeddingStore(locate(kept), encoder) if kept else encoder
+            task = partial(_assess_part, share(spark, models), scale, embedder, sampled)
+            results = run_parts(proteins, plan, job.output, task)
             return _commit_report(job, stats, (result.read() for result in results), about)
 
 
@@ -81,8 +83,8 @@ def evaluate_recipe(
     )
 
     with (
-        spark_session("evaluate", job.encoders.worker_bytes) as spark,
-        locked_training_set(spark, job, [recipe]) as (labelled, stats),
+        job.session() as (spark, encoder),
+        locked_training_set(spark, job, encoder, [recipe]) as (labelled, stats),
     ):
         splits = outer_folds(labelled, folds)
         largest = max(sum(p.measured for p in split.training.proteins) for split in splits)
@@ -103,7 +105,7 @@ def evaluate_recipe(
 def _assess_part(
     models: Shared[list[Model]],
     scale: Scale,
-    store: EmbeddingStore | None,
+    encoder: Embedder,
     parts_with_importance: Sequence[str],
     name: str,
     proteins: list[Protein],
@@ -111,13 +113,9 @@ def _assess_part(
     """Return each model's predictions beside the labels, as Parquet."""
     assessed = []
     for model in models.value:
-        blocks = model.recipe.blocks
-        embedded = (
-            [replace(p, stored=stored_embeddings(p, blocks, store)) for p in proteins]
-            if store
-            else proteins
+        rows = assess(
+            model, proteins, scale, encoder, with_importance=name in parts_with_importance
         )
-        rows = assess(model, embedded, scale, with_importance=name in parts_with_importance)
         assessed.append(rows.assign(model=model.name))
     return bytes(pd.concat(assessed).to_parquet())
 

@@ -9,9 +9,9 @@ from rsa_spark.jobs.request import Request
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.required_inputs import RequiredInputs
 from rsa_spark.protein import Protein
+from rsa_spark.spark.encoders import send_encoder
 from rsa_spark.spark.java import FULL_JAVA
 from rsa_spark.spark.parts import assign_parts, lock_and_plan, run_parts
-from rsa_spark.spark.session import spark_session
 from rsa_spark.spark.training_set import read_for_recipes, shard_count
 from rsa_spark.spark.validation import validate
 from rsa_spark.spark.writing import build_features, stage_features
@@ -31,7 +31,7 @@ def features(request: Request, recipe_name: str) -> str:
         recipe.encoders,
         read_files=[recipe_name],
     )
-    with spark_session("features", job.encoders.worker_bytes, FULL_JAVA) as spark:
+    with job.session(FULL_JAVA) as (spark, encoder):
         proteins, requirements = read_for_recipes(
             spark, job.inputs, job.labels, [recipe], with_labels=False
         )
@@ -41,7 +41,7 @@ def features(request: Request, recipe_name: str) -> str:
         with lock_and_plan(output, stats, shard_count(stats)) as plan:
             if todo := [n for n, name in enumerate(plan.names) if not output.staged(name).exists()]:
                 assigned = assign_parts(proteins, plan, todo)
-                residues = build_features(assigned, required, scale, job.encoders.send(spark))
+                residues = build_features(assigned, required, scale, send_encoder(spark, encoder))
                 stage_features(residues, plan, recipe.blocks, output)
             run_parts(proteins, plan, output, partial(_stage_proteins, required, output))
             staged = [*plan.names, *map(proteins_beside, plan.names)]

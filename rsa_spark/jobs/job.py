@@ -3,7 +3,8 @@
 import logging
 import platform
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,20 +13,23 @@ from itertools import chain
 
 import pyarrow as pa
 import pyspark
+from pyspark.sql import SparkSession
 
 from rsa_spark import __version__
 from rsa_spark.console import counted, duration
 from rsa_spark.datasets.text import tsv
-from rsa_spark.encoder.runtime import runtime_version
+from rsa_spark.encoder.devices import encoder_for
+from rsa_spark.encoder.encoder import Encoder
 from rsa_spark.encoder.spec import EncoderSpec
-from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.errors import UserError
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.ingest.listing import Inputs, list_inputs
 from rsa_spark.ingest.parsing import LabelOptions, LabelsWanted
 from rsa_spark.jobs.request import Request
 from rsa_spark.model.saving import SHIPPED_MODELS
-from rsa_spark.spark.encoders import Encoders
+from rsa_spark.spark.encoders import fetch_encoder
+from rsa_spark.spark.java import LIGHT_JAVA
+from rsa_spark.spark.session import spark_session
 from rsa_spark.spark.validation import InputStats
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import Format, Json
@@ -45,7 +49,7 @@ class Job:
     inputs: Inputs
     labels: LabelOptions
     started: float
-    _encoder_specs: Sequence[EncoderSpec]
+    _encoder: Encoder  # not yet fetched
     _output: Output  # its identity lacks the inputs' hash
 
     @property
@@ -59,15 +63,13 @@ class Job:
         identity = {**self.settings, "inputs": self.inputs.files.hashes.identity}
         return replace(self._output, identity=identity)
 
-    @cached_property
-    def encoders(self) -> Encoders:
-        """The language models that the job runs. They are downloaded when first asked for."""
-        return Encoders.fetch(self._encoder_specs, self.request.weights)
-
-    @property
-    def embeddings(self) -> EmbeddingStore | None:
-        """The store that --embeddings names."""
-        return EmbeddingStore(locate(self.request.embeddings)) if self.request.embeddings else None
+    @contextmanager
+    def session(self, java: str = LIGHT_JAVA) -> Iterator[tuple[SparkSession, Encoder]]:
+        """Yield a session and the encoder, whose device is checked and whose files are fetched."""
+        running = SparkSession.getActiveSession()
+        encoder, needs = fetch_encoder(running, self._encoder, self.request.weights)
+        with spark_session(self.settings["job"], needs, java) as spark:
+            yield spark, encoder
 
 
 def prepare_job(
@@ -92,13 +94,14 @@ def prepare_job(
     if not request.out:
         raise UserError("The output's name is empty.")
     label_scale = load_scale(request.label_scale) if request.label_scale else None
+    encoder = encoder_for(encoders, request.device)
     inputs = list_inputs(request.inputs, locate(request.out))
     identity = {
         "job": name,
         "inputs": None,
         "label_scale": label_scale and label_scale.model_dump(),
         "in_complex": request.in_complex,
-        **({"onnxruntime": runtime_version()} if encoders else {}),
+        **encoder.arithmetic,
         **settings,
     }
     output = Output(locate(request.out), result, identity, request.overwrite, redo)
@@ -112,7 +115,7 @@ def prepare_job(
         files=(locate(name) for name in files if name),
     )
     options = LabelOptions(label_scale, request.in_complex, labels)
-    job = Job(request, inputs, options, started, encoders, output)
+    job = Job(request, inputs, options, started, encoder, output)
     if request.overwrite:  # then whose result is there makes no difference
         output.check()
     elif output.folder.exists() or next(output.folder.files(), None):

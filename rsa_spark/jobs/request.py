@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rsa_spark.defaults import DEFAULT_MAX_REJECTS
+from rsa_spark.defaults import DEFAULT_DEVICE, DEFAULT_MAX_REJECTS
 
 
 @dataclass(frozen=True)
@@ -18,3 +18,4 @@ class Request:
     in_complex: bool = False
     weights: str | None = None
     embeddings: str | None = None
+    device: str = DEFAULT_DEVICE

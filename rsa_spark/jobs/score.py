@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pyspark.sql import SparkSession
@@ -19,9 +19,10 @@ from rsa_spark.jobs.request import Request
 from rsa_spark.model.requirements import MICROSECONDS, ScoringRequirements
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import PROFILE, Protein
+from rsa_spark.spark.encoders import send_encoder
 from rsa_spark.spark.parts import lock_and_plan, run_parts
 from rsa_spark.spark.previous import Comparison
-from rsa_spark.spark.session import Shared, possible_slots, share, spark_session, task_slots
+from rsa_spark.spark.session import Shared, possible_slots, share, task_slots
 from rsa_spark.spark.validation import InputStats, read_proteins, validate
 from rsa_spark.spark.writing import stage_protein_lists
 from rsa_spark.storage import Location, locate
@@ -53,14 +54,14 @@ class ScoreOptions:
 def score(request: Request, options: ScoreOptions) -> str:
     """Predict every residue's RSA. Return a summary."""
     names = [options.model or DEFAULT_MODEL, *([options.fallback] if options.fallback else [])]
-    scorer = Scorer.load(names, options.scale, options.threshold)
+    scorer = Scorer.load(names, options.scale, options.threshold, request.device)
     previous = _open_previous(options, locate(request.out))
     job = prepare_job(
         "score",
         request,
         RSA_TABLE,
         _settings(scorer),
-        scorer.encoders,
+        scorer.encoder.specs,
         "none",
         read_folders=[*names, options.previous],
         read_files=[options.scale],
@@ -69,7 +70,7 @@ def score(request: Request, options: ScoreOptions) -> str:
     requirements = ScoringRequirements(scorer.without_fits())
     record = {"model_fingerprint": scorer.models[0].fingerprint, "scale": scorer.scale.name}
 
-    with spark_session("score", job.encoders.worker_bytes) as spark:
+    with job.session() as (spark, encoder):
         proteins = read_proteins(spark, job.inputs, job.labels, requirements)
         comparison = None
         if options.previous or options.previous_latest:
@@ -80,8 +81,9 @@ def score(request: Request, options: ScoreOptions) -> str:
             comparison.check(stats, _max_removed(options))
         parts = options.partitions or _part_count(spark, stats, scorer)
         with lock_and_plan(job.output, stats, parts) as plan:
-            task = partial(_score_part, share(spark, scorer), job.output)
-            results = run_parts(proteins, plan, job.output, task, job.encoders.send(spark))
+            ready = replace(scorer, encoder=send_encoder(spark, encoder))
+            task = partial(_score_part, share(spark, ready), job.output)
+            results = run_parts(proteins, plan, job.output, task)
             staged = stage_protein_lists(plan, results, job.output)
             if comparison:
                 staged.append(comparison.stage(job.output))
@@ -119,7 +121,10 @@ def _part_count(spark: SparkSession, stats: InputStats, scorer: Scorer) -> int:
         faster = _FASTER.get(scorer.models[0].name)
         advice = f" --model {faster} is quicker, and less accurate." if faster else ""
         log.info(
-            "This will take roughly %s on %d cores.%s", duration(seconds / slots), slots, advice
+            "This will take roughly %s in %d tasks at once.%s",
+            duration(seconds / slots),
+            slots,
+            advice,
         )
     needed = max(seconds / _PART_SECONDS, stats.residues.total() / _PART_RESIDUES)
     if_grown = min(possible_slots(spark), math.ceil(seconds / _MIN_PART_SECONDS))

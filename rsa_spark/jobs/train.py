@@ -18,7 +18,6 @@ from rsa_spark.protein import digest
 from rsa_spark.spark.distributed_xgboost import xgboost_workers
 from rsa_spark.spark.java import FULL_JAVA
 from rsa_spark.spark.runner import SparkRunner
-from rsa_spark.spark.session import spark_session
 from rsa_spark.spark.training_set import (
     NO_FAMILIES,
 )
@@ -49,9 +48,9 @@ def train(
     job = prepare_job("train", request, MODEL, settings, recipe.encoders, read_files=[recipe_name])
     has_trees = any(stage.learner.kind == "trees" for stage in recipe.all_stages)
 
-    with spark_session("train", job.encoders.worker_bytes, FULL_JAVA) as spark:
+    with job.session(FULL_JAVA) as (spark, encoder):
         workers = xgboost_workers(spark, workers) if has_trees else None
-        with locked_training_set(spark, job, [recipe]) as (training_set, stats):
+        with locked_training_set(spark, job, encoder, [recipe]) as (training_set, stats):
             runner = SparkRunner(spark, job.output, workers)
             trainer = Trainer(recipe, scale, _with_validation(training_set, held_out), runner)
             notes = _log_limits(trainer)

@@ -24,7 +24,6 @@ from rsa_spark.jobs.learning import locked_training_set
 from rsa_spark.jobs.request import Request
 from rsa_spark.learners.network import require_torch
 from rsa_spark.model.recipe import load_recipe
-from rsa_spark.spark.session import spark_session
 from rsa_spark.spark.tasks import run_resumable_tasks
 from rsa_spark.storage.manifest import REPORT, Json
 from rsa_spark.training.grid import Point, grid_points, parse_axis, shared_fits
@@ -54,8 +53,8 @@ def tune(request: Request, recipe_name: str, options: TuneOptions) -> str:
     job = prepare_job("tune", request, REPORT, settings, specs, read_files=[recipe_name])
 
     with (
-        spark_session("tune", job.encoders.worker_bytes) as spark,
-        locked_training_set(spark, job, recipes) as (labelled, stats),
+        job.session() as (spark, encoder),
+        locked_training_set(spark, job, encoder, recipes) as (labelled, stats),
     ):
         splits = (
             [single_split(labelled, fit_on)] if fit_on else outer_folds(labelled, options.folds)

@@ -7,18 +7,18 @@ without it.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from rsa_spark.encoder.encoder import Tensor
 from rsa_spark.errors import UserError
 from rsa_spark.learners.learner import Learner, PredictOutputs, Rows, on_one_thread, unpack
 from rsa_spark.protein import Array
 from rsa_spark.targets import Target, sigmoid
 
 KERNEL_WIDTH = 7
-Tensor = Any  # a NumPy array, or a PyTorch tensor
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from rsa_spark.learners.learner import LabelledChain, Rows, pack
-from rsa_spark.learners.network import Network, Operations
+from rsa_spark.learners.network import Network
+from rsa_spark.learners.network_on_gpu import TORCH
 from rsa_spark.protein import Array
 from rsa_spark.targets import Target
 
-TORCH = Operations(
-    functional.silu,
-    lambda tensors, axis: torch.cat(list(tensors), axis),
-    lambda tensor, rows: tensor.index_select(0, torch.from_numpy(rows)),
-)
 _MIN_UPDATES, _MAX_EXTRA_EPOCHS = 400, 50  # a small training set gets more epochs
 _WARM_UP = 0.1  # the share of training over which the learning rate rises
 _HUBER_SLOPE = 0.3  # the error, in RSA, at which the loss turns linear

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rsa_spark.features import Batch
+from rsa_spark.encoder.encoder import Embedder
+from rsa_spark.features import NO_ENCODER, Batch
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.model.calibration import Calibration, ExposureCalibration
 from rsa_spark.model.recipe import ERROR_STAGE, Agreement, Recipe
@@ -45,13 +46,16 @@ class Model:
         """Return whether this exact sequence was among the training proteins."""
         return digest(sequence)[:HASH_DIGITS] in self.trained_on
 
-    def outputs(self, proteins: Sequence[Protein]) -> StageOutputs:
+    def outputs(self, proteins: Sequence[Protein], encoder: Embedder = NO_ENCODER) -> StageOutputs:
         """Return every stage's outputs for the proteins end to end, RSA on the model's scale."""
-        return run_stages(self.stages, Batch([self.required_inputs.usable(p) for p in proteins]))
+        usable = [self.required_inputs.usable(protein) for protein in proteins]
+        return run_stages(self.stages, Batch(usable, encoder))
 
-    def predict(self, proteins: Sequence[Protein], scale: Scale) -> Columns:
+    def predict(
+        self, proteins: Sequence[Protein], scale: Scale, encoder: Embedder = NO_ENCODER
+    ) -> Columns:
         """Return the RSA table's columns for these proteins, except those that need a threshold."""
-        return self.table_columns(self.outputs(proteins), proteins, scale)
+        return self.table_columns(self.outputs(proteins, encoder), proteins, scale)
 
     def table_columns(
         self, outputs: StageOutputs, proteins: Sequence[Protein], scale: Scale

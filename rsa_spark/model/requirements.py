@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsa_spark.defaults import DEFAULT_SCALE
+from rsa_spark.encoder.on_cpu import CpuEncoder
 from rsa_spark.model.cost import scoring_seconds
 from rsa_spark.model.required_inputs import RequiredInputs
 from rsa_spark.model.scorer import Scorer
@@ -54,7 +55,8 @@ class ScoringRequirements(Requirements):
         return reason and f"{reason} (--fallback names a model for such proteins)"
 
     def cost(self, protein: Protein) -> float:
-        return MICROSECONDS * scoring_seconds(self.scorer.model_for(protein).recipe, len(protein))
+        recipe = self.scorer.model_for(protein).recipe
+        return MICROSECONDS * scoring_seconds(recipe, len(protein), self.scorer.encoder)
 
     def notes(self, protein: Protein) -> list[str]:
         model = self.scorer.model_for(protein)
@@ -87,7 +89,10 @@ class EvaluationRequirements(RecipeRequirements):
     """The same, for trained models that will all be run on each protein."""
 
     def cost(self, protein: Protein) -> float:
-        return MICROSECONDS * sum(scoring_seconds(r.recipe, len(protein)) for r in self.recipes)
+        # Only the proteins' shares matter here, and those are alike on every device.
+        return MICROSECONDS * sum(
+            scoring_seconds(r.recipe, len(protein), CpuEncoder()) for r in self.recipes
+        )
 
 
 def _missing_labels(protein: Protein, targets: Collection[str]) -> str | None:

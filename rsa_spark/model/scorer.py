@@ -1,27 +1,28 @@
 """Proteins in, rows of the RSA table out. The score job and the Python functions share this."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 
 import pyarrow as pa
 
-from rsa_spark.datasets.residues import batches
 from rsa_spark.datasets.rsa import Scored, rsa_rows
-from rsa_spark.encoder.runtime import load_encoder, runtime_version
-from rsa_spark.encoder.spec import EncoderSpec
-from rsa_spark.encoder.weights import cached_graph
+from rsa_spark.defaults import DEFAULT_DEVICE
+from rsa_spark.encoder.devices import encoder_for
+from rsa_spark.encoder.encoder import Encoder
 from rsa_spark.errors import UserError
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.model.model import EXPOSURE_INPUTS, Model
 from rsa_spark.model.saving import load_model
 from rsa_spark.model.stage import join_proteins, split_by_protein
-from rsa_spark.protein import Protein, digest, joined_codes
+from rsa_spark.protein import Protein, batches, digest, joined_codes
 from rsa_spark.scales import Scale, check_threshold
 from rsa_spark.targets import Columns
 
-BATCH_RESIDUES = 16384
-_STREAMED_RESIDUES = 2000  # a few seconds of an encoder's work
+_STREAMED_SECONDS = 3  # of the encoder's work, between one batch of rows and the next
+_TYPICAL_LENGTH = 400
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,22 @@ class Scorer:
     models: tuple[Model, ...]  # the first that can take a protein scores it
     scale: Scale
     threshold: float
+    encoder: Encoder
 
     @classmethod
-    def load(cls, models: Sequence[str], scale: str, threshold: float) -> "Scorer":
+    def load(
+        cls, models: Sequence[str], scale: str, threshold: float, device: str = DEFAULT_DEVICE
+    ) -> "Scorer":
         """Load models and a scale by their names or paths."""
         check_threshold(threshold)
-        return cls(tuple(load_model(name) for name in models), load_scale(scale), threshold)
+        loaded = tuple(load_model(name) for name in models)
+        encoder = encoder_for((spec for m in loaded for spec in m.recipe.encoders), device)
+        return cls(loaded, load_scale(scale), threshold, encoder)
 
     @classmethod
-    def for_sequences(cls, model: str, scale: str, threshold: float) -> "Scorer":
+    def for_sequences(cls, model: str, scale: str, threshold: float, device: str) -> "Scorer":
         """Load one model, which must need nothing but a sequence."""
-        scorer = cls.load([model], scale, threshold)
+        scorer = cls.load([model], scale, threshold, device)
         if scorer.rejection_reason(Protein("", "")):
             raise UserError(
                 f"The model {model} needs more than a sequence. Give its files to rsa-spark score."
@@ -54,15 +60,9 @@ class Scorer:
         return replace(self, models=tuple(empty))
 
     def with_weights(self, folder: str | None) -> "Scorer":
-        """Load its encoders in this process, from a folder of weights or else from the hub."""
-        for spec in self.encoders:
-            load_encoder(spec, cached_graph(spec, folder))
-        return self
-
-    @property
-    def encoders(self) -> list[EncoderSpec]:
-        """The ESM-2 encoders that its models need."""
-        return [spec for model in self.models for spec in model.recipe.encoders]
+        """Return it ready to score in this process, from a folder of weights or else the hub."""
+        self.encoder.check()
+        return replace(self, encoder=self.encoder.fetched(folder))
 
     def model_for(self, protein: Protein) -> Model:
         """Return the first model that can score the protein, or else the last."""
@@ -79,8 +79,10 @@ class Scorer:
         """Return a hash of everything that decides a protein's values, which excludes its id."""
         model = self.model_for(protein)
         read = protein.without(protein.tracks.keys() - model.recipe.tracks)
-        runtime = f" {runtime_version()}" if model.recipe.esm_blocks else ""
-        return digest(f"{read.input_hash()} {model.fingerprint} {self._scale_key}{runtime}")
+        arithmetic = self.encoder.arithmetic.values() if model.recipe.esm_blocks else ()
+        return digest(
+            " ".join([read.input_hash(), model.fingerprint, self._scale_key, *arithmetic])
+        )
 
     def score(self, proteins: Sequence[Protein]) -> list[Scored]:
         """Score the proteins. Identical ones are predicted once, and stored values are reused."""
@@ -93,7 +95,12 @@ class Scorer:
 
     def streamed_rows(self, proteins: Iterable[Protein]) -> Iterator[pa.Table]:
         """Yield the RSA table's rows for a few proteins at a time, in order."""
-        for batch in batches(proteins, _STREAMED_RESIDUES if self.encoders else BATCH_RESIDUES):
+        encoder = self.encoder
+        seconds = sum(encoder.seconds(spec.checkpoint, _TYPICAL_LENGTH) for spec in encoder.specs)
+        residues = (
+            _STREAMED_SECONDS * _TYPICAL_LENGTH / seconds if seconds else encoder.batch_residues
+        )
+        for batch in batches(proteins, round(residues)):
             yield rsa_rows(self.score(batch), self.threshold)
 
     def _values(self, model: Model, proteins: Mapping[str, Protein]) -> dict[str, Columns]:
@@ -102,13 +109,20 @@ class Scorer:
         # In order of length, because neighbours of one length are predicted together.
         todo = [key for key, protein in proteins.items() if key not in protein.stored]
         todo.sort(key=lambda key: len(proteins[key]))
-        values: list[Columns] = []
-        for batch in batches([proteins[key] for key in todo], BATCH_RESIDUES):
-            columns = model.predict(batch, self.scale)
-            values += split_by_protein(columns | self._exposure(model, batch, columns), batch)
+        in_batches = batches([proteins[key] for key in todo], self.encoder.batch_residues)
+        predict = partial(self._predicted_values, model)
+        if self.encoder.batches_at_once == 1:  # in this thread, where Ctrl-C stops it at once
+            values = [*chain.from_iterable(map(predict, in_batches))]
+        else:
+            with ThreadPoolExecutor(self.encoder.batches_at_once) as pool:
+                values = [*chain.from_iterable(pool.map(predict, in_batches))]
         if copied:
             values += self._copied_values(model, {key: proteins[key] for key in copied})
         return dict(zip([*todo, *copied], values, strict=True))
+
+    def _predicted_values(self, model: Model, batch: Sequence[Protein]) -> list[Columns]:
+        columns = model.predict(batch, self.scale, self.encoder)
+        return split_by_protein(columns | self._exposure(model, batch, columns), batch)
 
     def _copied_values(self, model: Model, proteins: Mapping[str, Protein]) -> list[Columns]:
         """Return the proteins' stored columns, with `p_exposed` at this run's threshold."""

@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rsa_spark.features import Batch
+from rsa_spark.encoder.on_gpu import GpuEncoder
+from rsa_spark.features import Batch, Esm
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.learners.learner import PredictOutputs
+from rsa_spark.learners.network import Network
 from rsa_spark.model.recipe import Stage
 from rsa_spark.protein import Array
 
@@ -73,11 +75,12 @@ class FittedStage:
     def predict(self, batch: Batch, earlier: StageOutputs) -> Outputs:
         """Return the outputs for a batch's residues, given those of the earlier stages."""
         stage = self.stage
-        stacks = batch.columns(stage.features, earlier)
-        if stage.learner.row_exact:
-            outputs = self._mean(design_matrix(stacks, "F"))
+        if isinstance(stage.learner, Network) and isinstance(batch.encoder, GpuEncoder):
+            outputs = self._on_gpu(stage.learner, batch, batch.encoder, earlier)
+        elif stage.learner.row_exact:
+            outputs = self._predict(design_matrix(batch.columns(stage.features, earlier), "F"))
         else:
-            proteins = (blocks for stack in stacks for blocks in zip(*stack, strict=True))
+            proteins = batch.by_protein(stage.features, earlier)
             outputs = join_proteins([self._in_pieces(blocks) for blocks in proteins])
         if stage.corrects:
             outputs["rsa"] += earlier[stage.corrects]["rsa"]
@@ -89,12 +92,31 @@ class FittedStage:
         for start in range(0, len(blocks[0]), _PIECE_RESIDUES):
             margin = min(start, reach)
             rows = slice(start - margin, start + _PIECE_RESIDUES + reach)
-            outputs = self._mean(design_matrix([[block[rows] for block in blocks]]))
+            outputs = self._predict(design_matrix([[block[rows] for block in blocks]]))
             pieces.append({name: v[margin:][:_PIECE_RESIDUES] for name, v in outputs.items()})
         return join_proteins(pieces)
 
-    def _mean(self, matrix: Array) -> Outputs:
-        each = [predict(select(matrix, fit.columns)) for predict, fit in self._loaded]
+    def _on_gpu(
+        self, network: Network, batch: Batch, encoder: GpuEncoder, earlier: StageOutputs
+    ) -> Outputs:
+        """Predict the whole batch where its embeddings are computed, so that they never move."""
+        from rsa_spark.learners.network_on_gpu import load_on_device  # imports PyTorch
+
+        blocks = []
+        for block in self.stage.features:
+            if isinstance(block, Esm) and batch.lacks(block):
+                parts = block.embedded_segments(batch.sequences, encoder.embed_on_device)
+            else:
+                parts = batch.by_protein([block], earlier)
+            blocks.append([part for of_protein in parts for part in of_protein])
+        fits = tuple(fit.data for fit in self.fits)
+        predict = load_on_device(network, fits, tuple(self.stage.targets), encoder.device)
+        return self._mean(predict(blocks, [len(sequence) for sequence in batch.sequences]))
+
+    def _predict(self, matrix: Array) -> Outputs:
+        return self._mean([predict(select(matrix, fit.columns)) for predict, fit in self._loaded])
+
+    def _mean(self, each: Sequence[Outputs]) -> Outputs:
         return {
             name: np.asarray(sum(outputs[name] for outputs in each) / np.float32(len(each)), "f4")
             for name in self.stage.outputs

@@ -15,6 +15,14 @@ class Allocation:
     memory: int
 
 
+@dataclass(frozen=True)
+class WorkerNeeds:
+    """What limits a job's Python workers on one machine, besides its cores."""
+
+    memory: int = 1  # of each, in bytes
+    most: int | None = None  # that the machine's GPUs can serve
+
+
 def find_allocation(gateway: Any) -> Allocation:
     """Ask Spark's Java, which knows a container's limits and the process's CPU affinity.
 
@@ -33,10 +41,10 @@ def find_allocation(gateway: Any) -> Allocation:
     return Allocation(cores, min(memory, megabytes * 2**20 or memory))
 
 
-def local_master(worker_bytes: int, allocation: Allocation) -> str:
-    """Use every core, unless a copy of the encoder on each would crowd the memory."""
-    fitting = int(_MEMORY_SHARE * allocation.memory) // worker_bytes
-    return f"local[{max(min(fitting, allocation.cores), 1)}]"
+def local_master(needs: WorkerNeeds, allocation: Allocation) -> str:
+    """Use every core, unless a copy of the encoder on each would crowd the memory or the GPUs."""
+    fitting = int(_MEMORY_SHARE * allocation.memory) // needs.memory
+    return f"local[{max(min(fitting, allocation.cores, needs.most or fitting), 1)}]"
 
 
 def _slurm(name: str) -> int:

@@ -1,57 +1,92 @@
 """The driver gets an encoder once and hands it to the executors, which may have no internet."""
 
-from collections.abc import Iterable
+import fcntl
+import itertools
+import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
-from pyspark import SparkFiles
+import numpy as np
+from pyspark import SparkFiles, TaskContext
 from pyspark.sql import SparkSession
 
-from rsa_spark.encoder.runtime import load_encoder, runtime_version
-from rsa_spark.encoder.spec import EncoderSpec
-from rsa_spark.encoder.weights import cached_graph, graph_files
+from rsa_spark.encoder.encoder import Encoder, Host
+from rsa_spark.encoder.on_gpu import GpuEncoder
 from rsa_spark.errors import UserError
-from rsa_spark.spark.session import is_local, send_file
+from rsa_spark.spark.allocation import WorkerNeeds
+from rsa_spark.spark.session import executor_errors_raised, is_local, send_file
+from rsa_spark.spark.tasks import run_tasks
 
-_PYTHON_BYTES = 600_000_000
+_PYTHON_BYTES, _PYTORCH_BYTES = 600_000_000, 1_500_000_000
+_GPU_SHARE = "spark.task.resource.gpu.amount"
 
 
 @dataclass(frozen=True)
-class Encoders:
-    """The graph files of a job's language models."""
+class Executor(Host):
+    """The machine that a task runs on."""
 
-    graphs: dict[EncoderSpec, Path]
-    runtime: str | None  # the version of ONNX Runtime on the driver, if there is an encoder
-    sent: bool = False
+    was_sent_files: bool = False
 
-    @classmethod
-    def fetch(cls, specs: Iterable[EncoderSpec], weights: str | None) -> "Encoders":
-        """Build each graph on the driver, from a folder of weights or else from the hub."""
-        graphs = {spec: cached_graph(spec, weights) for spec in specs}
-        return cls(graphs, runtime_version() if graphs else None)
+    def path(self, file: Path) -> Path:
+        # The real path: Spark may link the files, and ONNX Runtime follows no link to weights.
+        return Path(SparkFiles.get(file.name)).resolve() if self.was_sent_files else file
 
-    @property
-    def worker_bytes(self) -> int:
-        """Roughly the memory that a Python worker needs, with these encoders loaded."""
-        files = (f for spec, graph in self.graphs.items() for f in graph_files(spec, graph.parent))
-        return _PYTHON_BYTES + round(1.5 * sum(file.stat().st_size for file in files))
+    def gpu(self) -> int:
+        """Return the GPU that Spark gave this task. In local mode, workers take them in turn."""
+        task = TaskContext.get()
+        if task and (given := task.resources().get("gpu")):
+            return int(given.addresses[0])
+        import torch
 
-    def send(self, spark: SparkSession) -> "Encoders":
-        """Send the files to the executors, unless they share the driver's machine."""
-        if is_local(spark):
-            return self
-        for spec, graph in self.graphs.items():
-            for file in graph_files(spec, graph.parent):
-                send_file(spark, file)
-        return replace(self, sent=True)
+        return worker_number() % max(torch.cuda.device_count(), 1)
 
-    def load(self) -> None:
-        """Load the encoders in this task's worker, before any embedding."""
-        if self.runtime and self.runtime != runtime_version():
-            raise UserError(
-                f"An executor has ONNX Runtime {runtime_version()} and the driver {self.runtime}, "
-                "which give slightly different results. Install one version on every machine."
-            )
-        for spec, graph in self.graphs.items():
-            # The real path: Spark may link the files, and ONNX Runtime follows no link to weights.
-            load_encoder(spec, Path(SparkFiles.get(graph.name)).resolve() if self.sent else graph)
+
+def fetch_encoder(
+    spark: SparkSession | None, encoder: Encoder, weights: str | None
+) -> tuple[Encoder, WorkerNeeds]:
+    """Check the device, and build the encoder's files on the driver. Say what a worker will need.
+
+    `spark` is None if the job has yet to start a session, which will then be a local one.
+    """
+    most_workers = None
+    if spark is None or is_local(spark):
+        most_workers = encoder.check()
+    elif isinstance(encoder, GpuEncoder):
+        _check_executors(spark, encoder)
+    fetched = encoder.fetched(weights)
+    files = sum(file.stat().st_size for of_spec in fetched.files.values() for file in of_spec)
+    libraries = _PYTHON_BYTES + isinstance(encoder, GpuEncoder) * _PYTORCH_BYTES
+    return fetched, WorkerNeeds(libraries + round(1.5 * files), most_workers)
+
+
+def send_encoder(spark: SparkSession, encoder: Encoder) -> Encoder:
+    """Return the encoder for tasks. Its files are sent, unless tasks run on this machine."""
+    is_remote = not is_local(spark)
+    for file in itertools.chain(*encoder.files.values()) if is_remote else ():
+        send_file(spark, file)
+    return replace(encoder, host=Executor(was_sent_files=is_remote))
+
+
+@cache
+def worker_number() -> int:
+    """Return the lowest number that no other living Python worker of this executor has."""
+    for number in itertools.count():
+        # Left open, so that the lock lasts for as long as the process does.
+        lock = os.open(Path(SparkFiles.getRootDirectory(), f"worker-{number}"), os.O_CREAT)
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            break
+        os.close(lock)
+    return number
+
+
+def _check_executors(spark: SparkSession, encoder: GpuEncoder) -> None:
+    if not spark.conf.get(_GPU_SHARE, None):
+        raise UserError(
+            f"--device cuda needs Spark to give each task a GPU, and {_GPU_SHARE} is not set. "
+            "Start the job with jobs/submit.sh, or pass the settings in conf/gpu.properties."
+        )
+    with executor_errors_raised():
+        run_tasks(spark, [lambda: {"tasks": np.array(encoder.check())}])

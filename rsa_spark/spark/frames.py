@@ -1,6 +1,7 @@
 """Scoring inside the user's own Spark program."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from rsa_spark.datasets.rsa_reader import plain_schema
 from rsa_spark.errors import UserError
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import Protein, Reject
-from rsa_spark.spark.encoders import Encoders
+from rsa_spark.spark.encoders import fetch_encoder, send_encoder
 from rsa_spark.spark.session import share
 
 _PLAIN = plain_schema(SCHEMA)  # Spark has no dictionary strings
@@ -32,11 +33,10 @@ def score_frame(
     if clashes := [name for name in keep if name.lower() in map(str.lower, SCHEMA.names)]:
         raise UserError(f"The result has its own column {clashes[0]}. Rename yours to keep it.")
     spark = frame.sparkSession
-    encoders = Encoders.fetch(scorer.encoders, weights).send(spark)
-    shared = share(spark, scorer)
+    encoder, _ = fetch_encoder(spark, scorer.encoder, weights)
+    shared = share(spark, replace(scorer, encoder=send_encoder(spark, encoder)))
 
     def predict(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        encoders.load()
         for batch in batches:
             records = [as_record(**row) for row in batch["protein"].to_pylist()]
             for record in records:

@@ -13,7 +13,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from rsa_spark.protein import Protein, digest
-from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.progress import progress
 from rsa_spark.spark.rows import Row, look_up, map_rows, repartition_exactly
 from rsa_spark.spark.schemas import protein_from
@@ -80,13 +79,7 @@ def proteins_by_part(rows: Iterable[Row]) -> Iterator[tuple[int, list[Protein]]]
         yield part, [protein for _, protein in pairs]
 
 
-def run_parts(
-    proteins: DataFrame,
-    plan: Plan,
-    output: Output,
-    task: PartTask,
-    encoders: Encoders | None = None,
-) -> list[Location]:
+def run_parts(proteins: DataFrame, plan: Plan, output: Output, task: PartTask) -> list[Location]:
     """Run `task` in an Arrow UDF for each part that has no result yet. Return all the results.
 
     Each result is a file in the run's work folder, so a stopped run keeps its finished parts.
@@ -100,8 +93,6 @@ def run_parts(
         for part, members in proteins_by_part(rows):
             with counter.counting(residues[part]):
                 output.confirm()
-                if encoders:
-                    encoders.load()
                 results[part].write(task(names[part], members))
             yield {"part": part}
 

@@ -30,7 +30,11 @@ CHANGES_FILE = "_changes.tsv"
 _KINDS = ("added", "removed", "changed", "unchanged")
 _MAX_LINES = 200
 # The settings that decide a protein's values, and how a message names them.
-_DECISIVE = {"model": "model", "maxima": "scale", "onnxruntime": "version of ONNX Runtime"}
+_DECISIVE = {
+    "model": "model",
+    "maxima": "scale",
+    "onnxruntime": "device or version of ONNX Runtime",
+}
 
 
 @dataclass(frozen=True)

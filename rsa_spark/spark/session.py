@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 
 from rsa_spark import errors
 from rsa_spark.errors import UserError
-from rsa_spark.spark.allocation import find_allocation, local_master
+from rsa_spark.spark.allocation import WorkerNeeds, find_allocation, local_master
 from rsa_spark.spark.java import LIGHT_JAVA, check_java, check_java_version, java_output_kept
 from rsa_spark.spark.rows import BATCH_ROWS
 from rsa_spark.storage import EXECUTOR_VARIABLES
@@ -47,6 +47,7 @@ _LOCAL_SQL = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.autoBroadcastJoinThreshold": "-1",
 }
+_ANY_WORKER = WorkerNeeds()
 _MAX_WAIT_SECONDS = 60
 _MAX_SLOTS, _TYPICAL_EXECUTOR_CORES = 2000, 4
 
@@ -65,14 +66,14 @@ class Shared(Protocol[T]):
 
 @contextmanager
 def spark_session(
-    name: str, worker_bytes: int = 1, java: str = LIGHT_JAVA
+    name: str, needs: WorkerNeeds = _ANY_WORKER, java: str = LIGHT_JAVA
 ) -> Iterator[SparkSession]:
     """Yield a session for a job. One that is already running is used, and left running.
 
-    `worker_bytes` is the memory that each Python worker needs, and `java` the JVM's options.
+    If this starts the session, `needs` limits its Python workers, and `java` is the JVM's options.
     """
     running = SparkSession.getActiveSession()
-    spark = running or _start(name, worker_bytes, java)
+    spark = running or _start(name, needs, java)
     given = spark.sparkContext.getConf()
     local = {**_LOCAL_SQL, "spark.sql.shuffle.partitions": str(default_parallelism(spark))}
     for key, value in {**_SQL, **(local if is_local(spark) else {})}.items():
@@ -199,7 +200,7 @@ def _is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ  # spark-submit has started Java
 
 
-def _start(name: str, worker_bytes: int, java: str) -> SparkSession:
+def _start(name: str, needs: WorkerNeeds, java: str) -> SparkSession:
     is_submitted = _is_submitted()
     verbose = log.isEnabledFor(logging.DEBUG)
     if not is_submitted:
@@ -232,7 +233,7 @@ def _start(name: str, worker_bytes: int, java: str) -> SparkSession:
         if conf.get("spark.master", "local").startswith("local"):  # workers share our packages
             conf.setIfMissing("spark.python.daemon.module", "rsa_spark.spark.daemon")
         if conf.get("spark.master") == "local[*]":
-            conf.setMaster(local_master(worker_bytes, find_allocation(SparkContext._gateway)))
+            conf.setMaster(local_master(needs, find_allocation(SparkContext._gateway)))
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     # PySpark's own handler calls into Java on the connection that it has just interrupted.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -12,14 +12,13 @@ from pyspark.sql import functions as sql
 
 from rsa_spark.datasets import proteins as protein_table
 from rsa_spark.encoder.store import EmbeddingStore
-from rsa_spark.features import Block
+from rsa_spark.features import Block, Esm
 from rsa_spark.ingest.listing import Inputs
 from rsa_spark.ingest.parsing import LabelOptions
 from rsa_spark.model.recipe import Recipe
 from rsa_spark.model.required_inputs import SOURCE_BOUND, RequiredInputs
 from rsa_spark.model.requirements import RecipeRequirements, Requirements
 from rsa_spark.protein import Protein
-from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.parts import Plan, run_parts
 from rsa_spark.spark.rows import Row, map_rows, on_disk
 from rsa_spark.spark.schemas import PROTEINS, outcome_from
@@ -28,7 +27,7 @@ from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import proteins_beside
 from rsa_spark.storage.output import Output
 from rsa_spark.targets import TARGETS
-from rsa_spark.training.training_set import Shard, TrainingProtein, TrainingSet, stored_embeddings
+from rsa_spark.training.training_set import Shard, TrainingProtein, TrainingSet
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +85,6 @@ def build_training_set(
     requirements: RecipeRequirements,
     inputs: Inputs,
     output: Output,
-    encoders: Encoders,
     store: EmbeddingStore,
 ) -> TrainingSet:
     """Store the proteins in shards, embed them, and return the index that training works from."""
@@ -95,7 +93,7 @@ def build_training_set(
     shards = _feature_table_shards(inputs, blocks)
     if not shards:
         folder = output.work / "shards"
-        run_parts(proteins, plan, output, partial(_write_shard, folder, blocks, store), encoders)
+        run_parts(proteins, plan, output, partial(_write_shard, folder, blocks, store))
         shards = [Shard(folder / proteins_beside(name)) for name in plan.names]
     indexed = _index(proteins.sparkSession, shards, requirements)
     if not any(protein.family for protein in indexed):
@@ -110,8 +108,10 @@ def _write_shard(
     name: str,
     proteins: list[Protein],
 ) -> bytes:
-    for protein in proteins:
-        stored_embeddings(protein, blocks, store)
+    sequences = sorted((protein.sequence for protein in proteins), key=len)
+    for block in blocks:
+        if isinstance(block, Esm):
+            block.embeddings(sequences, store)
     (folder / proteins_beside(name)).write(protein_table.protein_part(proteins))
     return b""
 

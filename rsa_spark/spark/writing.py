@@ -13,17 +13,16 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from rsa_spark.datasets.features import feature_rows, feature_schema, write_features
 from rsa_spark.datasets.proteins import protein_part
-from rsa_spark.datasets.residues import batches
 from rsa_spark.datasets.rsa_index import SUMMARY_FILE, write_protein_lists
 from rsa_spark.datasets.rsa_reader import plain_schema
+from rsa_spark.encoder.encoder import Encoder
 from rsa_spark.errors import disk_errors_explained
 from rsa_spark.features import Block
 from rsa_spark.ingest.source import Outcome
 from rsa_spark.model.required_inputs import RequiredInputs
 from rsa_spark.model.requirements import Requirements
-from rsa_spark.protein import Protein
+from rsa_spark.protein import Protein, batches
 from rsa_spark.scales import Scale
-from rsa_spark.spark.encoders import Encoders
 from rsa_spark.spark.parts import FINISHED_PARTS, Plan, proteins_by_part
 from rsa_spark.spark.progress import progress
 from rsa_spark.spark.rows import Row, map_rows, on_disk, rows_of
@@ -106,7 +105,7 @@ def stage_parts(parts: DataFrame, output: Output) -> list[str]:
 
 
 def build_features(
-    assigned: DataFrame, required: RequiredInputs, scale: Scale, encoders: Encoders
+    assigned: DataFrame, required: RequiredInputs, scale: Scale, encoder: Encoder
 ) -> DataFrame:
     """Return a row for each residue, with a column for each windowed feature, by a pandas UDF."""
     blocks = required.recipe.blocks
@@ -114,10 +113,11 @@ def build_features(
     given = pa.schema([*PROTEINS, ("part", pa.int64())])
 
     def windows(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        encoders.load()
         batches = (pa.RecordBatch.from_pandas(frame, given) for frame in frames)
         for part, proteins in proteins_by_part(chain.from_iterable(map(rows_of, batches))):
-            for rows in feature_rows([required.usable(p) for p in proteins], blocks, scale):
+            for rows in feature_rows(
+                [required.usable(p) for p in proteins], blocks, scale, encoder
+            ):
                 yield rows.cast(columns).to_pandas().assign(_part=part)
 
     schema = from_arrow_schema(columns.append(pa.field("_part", pa.int64())))

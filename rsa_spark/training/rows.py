@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rsa_spark.features import Batch, block_columns
+from rsa_spark.features import Batch
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.learners.learner import LabelledChain
 from rsa_spark.model.recipe import Recipe, Stage
@@ -88,7 +88,7 @@ class StageRows:
         predicted = []
         for proteins in self.training_set.batches(self.stage.features):
             earlier = join_stages([self.earlier[protein.key] for protein in proteins])
-            predicted.append(fitted.predict(Batch(proteins), earlier))
+            predicted.append(fitted.predict(Batch(proteins, self.training_set.embeddings), earlier))
         return join_proteins(predicted)
 
     def _labels(self, protein: Protein) -> dict[str, Array]:
@@ -109,7 +109,8 @@ class StageRows:
         return labels[:, 0]
 
     def _blocks(self, protein: Protein) -> list[Array]:
-        return block_columns(self.stage.features, protein, self.earlier[protein.key])
+        alone = Batch([protein], self.training_set.embeddings)
+        return alone.by_protein(self.stage.features, self.earlier[protein.key])[0]
 
     def _blocks_at(self, protein: Protein, rows: Array) -> list[Array]:
         blocks = self._blocks(protein)

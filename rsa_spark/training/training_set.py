@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -11,7 +10,7 @@ from rsa_spark.datasets.features import read_block
 from rsa_spark.datasets.proteins import read_proteins
 from rsa_spark.defaults import DEFAULT_SCALE
 from rsa_spark.encoder.store import EmbeddingStore
-from rsa_spark.features import Block, Esm, StageOutput
+from rsa_spark.features import Block, StageOutput
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.protein import PROFILE, Array, Key, Protein, digest
 from rsa_spark.storage import Location
@@ -97,7 +96,7 @@ class TrainingSet:
     def batches(
         self, blocks: Sequence[Block] = (), shuffle: np.random.Generator | None = None
     ) -> Iterator[list[Protein]]:
-        """Yield a shard's proteins at a time, with whatever is stored of these blocks' columns."""
+        """Yield a shard's proteins at a time, with these blocks' columns if a table has them."""
         by_shard = self.by_shard()
         if shuffle:
             shuffle.shuffle(by_shard)
@@ -114,10 +113,7 @@ class TrainingSet:
         def read(indexed: TrainingProtein) -> Protein:
             index = indices[indexed.key]
             protein = proteins[index].without(indexed.hidden)
-            if shard.features:
-                columns = {key: each[index] for key, each in from_table.items()}
-            else:
-                columns = stored_embeddings(protein, blocks, self.embeddings)
+            columns = {key: each[index] for key, each in from_table.items()}
             if indexed.blur:
                 stale = {block.key for block in blocks if block.track == PROFILE}
                 protein = blurred(protein)
@@ -125,17 +121,6 @@ class TrainingSet:
             return replace(protein, stored=columns)
 
         return [read(indexed) for indexed in wanted]
-
-
-def stored_embeddings(
-    protein: Protein, blocks: Sequence[Block], store: EmbeddingStore
-) -> dict[str, Array]:
-    """Return the columns of each esm block, by its key. What the store lacks is added to it."""
-    return {
-        block.key: block.embedding(protein.sequence, partial(store.embed, block.spec))
-        for block in blocks
-        if isinstance(block, Esm)
-    }
 
 
 def _read_feature_table(

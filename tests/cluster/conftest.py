@@ -28,7 +28,7 @@ class Cluster:
     workers: list[Process]
     folder: Path
     started: ExitStack
-    start_worker: Callable[[str], Process]
+    start_worker: Callable[..., Process]
 
     def submit(self, job, *arguments, bare=False, conf=()):
         """With `bare`, as the manual says: the workers have only what spark-submit sends."""
@@ -43,7 +43,7 @@ class Cluster:
         command = [
             *(ROOT / "jobs" / "submit.sh" if bare else "spark-submit", "--master", self.url),
             *(word for setting in settings for word in ("--conf", setting)),
-            *(f"jobs/{job}.py", *arguments),
+            *(job if isinstance(job, Path) else f"jobs/{job}.py", *arguments),
         ]
         return self.started.enter_context(
             Process(command, self.folder / uuid.uuid4().hex, cwd=ROOT)
@@ -86,7 +86,7 @@ def cluster(minio, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("cluster"), free_port()
     url = f"spark://127.0.0.1:{port}"
 
-    def daemon(name, kind, *arguments):
+    def daemon(name, kind, *arguments, options=""):
         daemon_folder = folder / name
         daemon_folder.mkdir()
         # Nothing of the driver's: no cache of weights, and no way to fetch any.
@@ -94,6 +94,7 @@ def cluster(minio, tmp_path_factory):
             "SPARK_HOME": str(SPARK_HOME),
             "SPARK_LOCAL_DIRS": str(daemon_folder),
             "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
+            "SPARK_WORKER_OPTS": options,
             **dict.fromkeys(("HF_HOME", "RSA_SPARK_CACHE"), str(daemon_folder / "cache")),
             "HF_HUB_OFFLINE": "1",
         }
@@ -109,10 +110,10 @@ def cluster(minio, tmp_path_factory):
     with ExitStack() as started:
         master = started.enter_context(daemon("master", "master.Master", "--port", port))
         wait_for(lambda: "ALIVE" in master.log.read_text(), "the master")
-        size = ("--cores", 1, "--memory", "3g", "--work-dir", "work")
 
-        def start_worker(name):
-            return started.enter_context(daemon(name, "worker.Worker", *size, url))
+        def start_worker(name, cores=1, options=""):
+            size = ("--cores", cores, "--memory", "3g", "--work-dir", "work")
+            return started.enter_context(daemon(name, "worker.Worker", *size, url, options=options))
 
         workers = [start_worker(name) for name in "ab"]
         wait_for(lambda: master.log.read_text().count("Registering worker") == 2, "the workers")

@@ -13,11 +13,10 @@ from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsa_spark.encoder.devices import encoder_for
 from rsa_spark.encoder.pieces import LONGEST_PIECES, Pieces
-from rsa_spark.encoder.runtime import Encoder, load_encoder
 from rsa_spark.encoder.spec import CHECKPOINTS, EncoderSpec
 from rsa_spark.encoder.store import EmbeddingStore
-from rsa_spark.encoder.weights import cached_graph
 from rsa_spark.errors import UserError
 from rsa_spark.features import Esm
 from rsa_spark.storage import locate
@@ -29,6 +28,18 @@ def spec(size="8M", **options):
     return EncoderSpec(size, CHECKPOINTS[size].sha256, *CASES[size], **options)
 
 
+def fetched(chosen, weights=None):
+    return encoder_for([chosen]).fetched(weights)
+
+
+def cached_graph(chosen, weights=None):
+    return fetched(chosen, weights).files[chosen][0]
+
+
+def embedded(chosen, sequence, pieces=LONGEST_PIECES, by=None):
+    return next((by or fetched(chosen)).embed(chosen, [sequence], pieces))
+
+
 def cosines(ours, theirs):
     ours = ours.astype(float)
     return (ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)
@@ -36,9 +47,9 @@ def cosines(ours, theirs):
 
 @pytest.mark.parametrize("size", CASES)
 def test_reference_values_from_transformers(size):
-    exact = load_encoder(spec(size, quantisation="float32")).embed(SEQUENCE)
+    exact = embedded(spec(size, quantisation="float32"), SEQUENCE)
     np.testing.assert_allclose(exact[SAMPLE], json.loads(FILE.read_text())[size], atol=0.003)
-    assert cosines(load_encoder(spec(size)).embed(SEQUENCE), exact.astype(float)).min() > 0.98
+    assert cosines(embedded(spec(size), SEQUENCE), exact.astype(float)).min() > 0.98
 
 
 @pytest.mark.parametrize("size", CHECKPOINTS)
@@ -46,7 +57,7 @@ def test_every_value_beside_transformers(size):
     pytest.importorskip("transformers", reason="make test-reference installs transformers")
     checkpoint = CHECKPOINTS[size]
     last = (checkpoint.depth - 1, checkpoint.depth)
-    ours = load_encoder(EncoderSpec(size, checkpoint.sha256, last, last, "float32")).embed(SEQUENCE)
+    ours = embedded(EncoderSpec(size, checkpoint.sha256, last, last, "float32"), SEQUENCE)
     theirs = transformers_columns(checkpoint.repository, last, last)
     np.testing.assert_allclose(ours, theirs, atol=0.003, rtol=0.001)
 
@@ -57,16 +68,15 @@ def test_no_weight_can_saturate_a_processor_without_vnni():
     assert 2 * 255 * largest < 2**15
 
 
-def test_threads_change_nothing():
-    one, two = (
-        Encoder(spec(), cached_graph(spec()), threads).embed(SEQUENCE) for threads in (1, 2)
-    )
-    np.testing.assert_array_equal(one, two)
+def test_threads_change_nothing(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    on_one = embedded(spec(), SEQUENCE)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    np.testing.assert_array_equal(embedded(spec(), SEQUENCE), on_one)
 
 
 def test_rare_letters_are_their_stand_ins():
-    embed = load_encoder(spec()).embed
-    np.testing.assert_array_equal(embed("MUOBZJX"), embed("MCKDELX"))
+    np.testing.assert_array_equal(embedded(spec(), "MUOBZJX"), embedded(spec(), "MCKDELX"))
 
 
 @given(st.integers(1, 100_000), st.integers(64, 1022), st.floats(0, 1))
@@ -85,20 +95,20 @@ def test_an_overlap_that_could_reach_a_third_piece_is_refused():
 
 
 def test_the_store_keeps_apart_the_ways_to_cut_a_long_sequence_only(tmp_path):
-    store, long = EmbeddingStore(locate(tmp_path)), making.sequence(150)
+    store, long = EmbeddingStore(locate(tmp_path), fetched(spec())), making.sequence(150)
     for pieces in (LONGEST_PIECES, Pieces(100, 20), Pieces(100, 0)):
         for sequence in (long, long[:100]):
-            fresh = load_encoder(spec()).embed(sequence, pieces)
-            np.testing.assert_array_equal(store.embed(spec(), sequence, pieces), fresh)
+            fresh = embedded(spec(), sequence, pieces)
+            np.testing.assert_array_equal(embedded(spec(), sequence, pieces, store), fresh)
     assert len(list(tmp_path.rglob("*.npz"))) == 4
 
 
 @pytest.mark.parametrize("pieces", [LONGEST_PIECES, Pieces(600, 64)])
 def test_there_is_no_step_at_a_seam(pieces):
-    encoder, long = load_encoder(spec()), making.sequence(1100)
+    long = making.sequence(1100)
     (_, end), (start, _) = pieces.spans(len(long))
     whole, first, second = (
-        encoder.embed(s, pieces).astype(float) for s in (long, long[:end], long[start:])
+        embedded(spec(), s, pieces).astype(float) for s in (long, long[:end], long[start:])
     )
     assert np.abs(first[start] - second[0]).max() > 1  # what a plain join would jump by
     np.testing.assert_allclose(whole[: start + 3], first[: start + 3], atol=0.1)
@@ -121,7 +131,7 @@ def test_workers_that_start_together_build_one_good_graph_from_s3(weights, bucke
         (graph,) = set(pool.map(lambda _: cached_graph(spec(), bucket), range(3)))
     cached = {file.name for file in (tmp_path / "cache").iterdir()}
     assert cached == {graph.stem + suffix for suffix in (".onnx", ".data", ".sha256")}
-    assert np.isfinite(Encoder(spec(), graph, 1).embed(SEQUENCE)).all()
+    assert np.isfinite(embedded(spec(), SEQUENCE)).all()
 
 
 @pytest.mark.parametrize("damage", ["zeroed", "cut short", "graph cut short"])
@@ -137,15 +147,17 @@ def test_a_damaged_cache_is_built_again(weights, damage):
 
 
 def test_a_damaged_embedding_is_computed_again_and_runtimes_are_not_mixed(tmp_path, monkeypatch):
-    store = EmbeddingStore(locate(tmp_path))
-    expected = store.embed(spec(), SEQUENCE)
+    store = EmbeddingStore(locate(tmp_path), fetched(spec()))
+    expected = embedded(spec(), SEQUENCE, by=store)
     (file,) = tmp_path.rglob("*.npz")
     whole = file.read_bytes()
     for damaged in (whole[:2000] + bytes(512) + whole[2512:], whole[:2000], b""):
         file.write_bytes(damaged)
-        np.testing.assert_array_equal(store.embed(spec(), SEQUENCE), expected)
-    monkeypatch.setattr("rsa_spark.encoder.store.runtime_version", lambda: "1.0.0")
-    store.embed(spec(), SEQUENCE)
+        np.testing.assert_array_equal(embedded(spec(), SEQUENCE, by=store), expected)
+    monkeypatch.setattr("onnxruntime.__version__", "1.0.0")
+    with pytest.raises(UserError, match=r"An executor has ONNX Runtime 1\.0\.0"):
+        embedded(spec(), "MKV", by=store)
+    embedded(spec(), SEQUENCE, by=EmbeddingStore(locate(tmp_path), fetched(spec())))
     folders = sorted(stored.parent.name for stored in tmp_path.rglob("*.npz"))
     assert folders == sorted([file.parent.name, f"{spec().key}-ort1.0.0"])
 
@@ -158,8 +170,7 @@ def test_no_telemetry_is_started(weights, tmp_path, program):
     cached_graph(spec(), str(weights))
     (home := tmp_path / "home").mkdir()
     code = (
-        "from tests.encoder.test_encoder import load_encoder, spec;"
-        "print(len(load_encoder(spec()).embed('MKV')))"
+        "from tests.encoder.test_encoder import embedded, spec;print(len(embedded(spec(), 'MKV')))"
     )
     # No other variable: CI=1, for one, would turn the telemetry off by itself.
     given = {"HOME": str(home), "RSA_SPARK_CACHE": os.environ["RSA_SPARK_CACHE"]}

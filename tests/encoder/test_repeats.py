@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rsa_spark.encoder.devices import encoder_for
 from rsa_spark.encoder.repeats import split_repeats
 from rsa_spark.features import Esm
-from rsa_spark.protein import AMINO_ACIDS, Protein
+from rsa_spark.protein import AMINO_ACIDS
 from tests import making
 
 DOMAIN = making.sequence(80, seed=1)
@@ -67,6 +68,7 @@ def test_a_copy_that_is_encoded_apart_equals_the_lone_domain():
     apart, together = (
         Esm(block="esm", encoder="8M", layers=(6,), repeats=how) for how in ("apart", "together")
     )
-    lone, tandem = together.values(Protein("a", DOMAIN)), Protein("b", DOMAIN * 3)
-    np.testing.assert_array_equal(apart.values(tandem), np.tile(lone, (3, 1)))
-    assert np.abs(together.values(tandem)[80:160] - lone).max() > 1
+    encoder = encoder_for([apart.spec]).fetched()
+    lone, tandem = together.embeddings([DOMAIN, DOMAIN * 3], encoder)
+    np.testing.assert_array_equal(apart.embeddings([DOMAIN * 3], encoder)[0], np.tile(lone, (3, 1)))
+    assert np.abs(tandem[80:160] - lone).max() > 1

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rsa_spark.features import Batch, block_columns
+from rsa_spark.features import Batch
 from rsa_spark.features.amino_acids import PROPERTIES
 from rsa_spark.features.environment import Environment
 from rsa_spark.features.patterns import Exposure, Patterns
@@ -42,7 +42,7 @@ def test_every_block_gives_a_finite_named_column_at_any_length(length):
     made = making.protein(3, length)
     odd = replace(made, sequence=("XUOBZJ" + made.sequence)[:length])
     for block, columns in zip(
-        BLOCKS.values(), block_columns(list(BLOCKS.values()), odd, {}), strict=True
+        BLOCKS.values(), Batch([odd]).by_protein(list(BLOCKS.values()), {})[0], strict=True
     ):
         assert columns.shape == (length, len(block.column_names))
         assert columns.dtype == np.float32

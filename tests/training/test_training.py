@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rsa_spark.accuracy import accuracy
+from rsa_spark.encoder.devices import encoder_for
 from rsa_spark.errors import FitError
 from rsa_spark.features import Batch
 from rsa_spark.model.recipe import recipe_names
@@ -24,7 +25,7 @@ OBSERVED = np.concatenate([TIEN.rsa(p.asa, p.codes) for p in NEW])
 
 
 def predict(model, made=NEW):
-    return model.predict(made, TIEN)
+    return model.predict(made, TIEN, encoder_for(model.recipe.encoders).fetched())
 
 
 def relabelled(p, values):
