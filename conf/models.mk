@@ -23,22 +23,19 @@ $(WORK)/sample-%.fasta: data
 	mkdir -p $(WORK)
 	$(BIN)/python scripts/sample_training_set.py $(DATA)/network-train $* > $@
 
-# Domains between disordered regions, to train on and to calibrate on.
-$(WORK)/flanked.fasta: $(WORK)/sample-0.7.fasta
-	$(BIN)/python scripts/flank_domains.py $(DATA)/network-train 300000 $(basename $@) $<
-
+VALIDATION_SETS = network-valid whole-valid topology-valid
 $(WORK)/validation.fasta: data
 	mkdir -p $(WORK)
-	$(BIN)/python scripts/flank_domains.py $(DATA)/network-valid 60000 $(WORK)/flanked-valid
-	gzip -dc $(DATA)/network-valid/sequences.fasta.gz | cat - $(WORK)/flanked-valid.fasta > $@
+	gzip -dc $(VALIDATION_SETS:%=$(DATA)/%/sequences.fasta.gz) > $@
 
-SAMPLE = $(filter $(WORK)/sample-%,$^) \
-	$(foreach set,network-train network-valid,$(addprefix $(DATA)/$(set)/,labels.tsv.gz chains.tsv))
-TRAIN = $(SAMPLE) $(addprefix $(WORK)/,flanked.fasta flanked.tsv flanked-valid.tsv) \
+# `fast` predicts no topology, but those labels tell it that a membrane helix is ordered.
+WHOLE_SETS = whole-train topology-train
+TRAIN = $(filter $(WORK)/%.fasta,$^) $(WHOLE_SETS:%=$(DATA)/%/sequences.fasta.gz) \
+	$(foreach set,network-train $(WHOLE_SETS) $(VALIDATION_SETS),$(wildcard $(DATA)/$(set)/*.tsv*)) \
 	--validation $(WORK)/validation.fasta
-model-fast: TRAIN = $(SAMPLE) --validation $(DATA)/network-valid/sequences.fasta.gz
 model-predrsa: TRAIN = $(DATA)/profile-train
-model-light model-standard model-accurate: network $(WORK)/flanked.fasta $(WORK)/validation.fasta
+model-fast model-light model-standard model-accurate: $(WORK)/validation.fasta
+model-light model-standard model-accurate: network
 model-light: $(WORK)/sample-2.fasta
 model-fast model-standard: $(WORK)/sample-1.3.fasta
 model-accurate: $(WORK)/sample-1.fasta
@@ -51,7 +48,7 @@ model-%: data
 figures: $(MODELS:%=figure-%)
 	$(BIN)/python scripts/collect_figures.py $(WORK)/tests $(SHIPPED)/figures.json
 
-TEST_SETS = casp10 casp14 casp15 caid3 chezod117
+TEST_SETS = whole-test topology-test casp10 casp14 casp15 caid3 chezod117
 TEST = $(DATA)/$$set/sequences.fasta* $(DATA)/$$set/labels.tsv*
 figure-predrsa: TEST_SETS = profile200
 figure-predrsa: TEST += $(addprefix $(DATA)/profile200/,pssm ss2 diso)
