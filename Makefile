@@ -13,7 +13,7 @@ example: $(READY)
 setup: $(READY)
 
 $(READY): pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Install Python 3.11 or later, and run: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Install a Python from 3.11 to 3.14, and run: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(PIP) install -r requirements.lock
 	$(PIP) install --no-deps -e .
@@ -84,7 +84,10 @@ test-wheel: wheel
 
 # All that executors need besides Python and Spark itself. Build it on their platform.
 # EXTRAS=cloud adds what gs:// and abfss:// need.
+MINOR := -c 'import sys; print(sys.version_info[:2])'
 dist: wheel
+	@test "$$($(PYTHON) $(MINOR))" = "$$($(BIN)/python $(MINOR))" || test "$(origin PYTHON)" = file \
+		|| { echo ".venv has another Python than $(PYTHON). Remove it first: rm -r .venv"; exit 2; }
 	rm -rf build/env
 	$(BIN)/python -c 'import sys, tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 		extras = [name for extra in sys.argv[1:] for name in project["optional-dependencies"][extra]]; \

@@ -10,10 +10,10 @@ import pandas as pd
 
 from benchmarks.samples import FOLDER
 from benchmarks.timing import PROGRAM, Measurements, job, medians, run
-from rsa_spark.datasets.rsa_reader import RsaTable
+from rsa_spark.datasets.rsa_reader import StoredRsaTable
 from rsa_spark.protein import AMINO_ACIDS
 
-_SITES, _COPIES = 100_000, 10
+_SITES, _MANY_SITES, _COPIES = 100_000, 2_000_000, 10
 _PANDAS = """
 import sys, pandas as pd
 rsa, sites = pd.read_parquet(sys.argv[1]), pd.read_csv(sys.argv[2], sep="\\t")
@@ -27,18 +27,16 @@ _MKDSSP = 'for file in "$@"; do mkdssp --output-format dssp "$file" "$file.dssp"
 
 def annotate() -> Measurements:
     """Compare 100,000 sites of the human proteome against reading its table whole with pandas."""
-    table, sites, out = _human_table(), FOLDER / "sites.tsv", FOLDER / "annotated.tsv"
-    random, opened = np.random.default_rng(0), RsaTable.open(str(table))
-    lengths = opened.index["length"].to_numpy()
-    proteins = random.choice(len(lengths), _SITES, p=lengths / lengths.sum())
-    rows = opened.take(proteins, random.integers(lengths[proteins]) + 1).to_pandas()
-    named = {"protein": rows["protein_id"], "site": rows["residue"] + rows["position"].astype(str)}
-    pd.DataFrame(named).to_csv(sites, sep="\t", index=False)
+    table, out = _human_table(), FOLDER / "annotated.tsv"
+    sites, many = (_sites(table, count) for count in (_SITES, _MANY_SITES))
 
     def one_round() -> Measurements:
         ours = run([[PROGRAM, "annotate", table, sites, "-o", out]])
         theirs = run([[sys.executable, "-c", _PANDAS, table, sites, out]])
+        larger = run([[PROGRAM, "annotate", table, many, "-o", out]])
         return {
+            "many_seconds": larger.seconds[0],
+            "many_gb": larger.peak_gb["driver"],
             "seconds": ours.seconds[0],
             "gb": ours.peak_gb["driver"],
             "time_ratio": ours.seconds[0] / theirs.seconds[0],
@@ -99,6 +97,19 @@ def measure() -> Measurements:
             return {"structures_a_second": ours, "times_mkdssp": ours / theirs}
 
         return medians(one_round)
+
+
+def _sites(table: Path, count: int) -> Path:
+    """Write a table of sites, drawn evenly from all residues."""
+    random, opened = np.random.default_rng(0), StoredRsaTable.open(str(table))
+    lengths = opened.index["length"].to_numpy()
+    proteins = random.choice(len(lengths), count, p=lengths / lengths.sum())
+    columns = ["protein_id", "position", "residue"]
+    found, places = opened.take(proteins, random.integers(lengths[proteins]) + 1, columns)
+    rows = found.take(places).to_pandas().astype(str)
+    named = {"protein": rows["protein_id"], "site": rows["residue"] + rows["position"]}
+    pd.DataFrame(named).to_csv(file := FOLDER / f"sites-{count}.tsv", sep="\t", index=False)
+    return file
 
 
 def _human_table() -> Path:

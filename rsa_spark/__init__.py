@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rsa_spark.api import annotate, plot, predict, read, score
+    from rsa_spark.api import annotate, plot, predict, read, regions, score
     from rsa_spark.errors import UserError
 
-__version__ = "0.1.0"
-__all__ = ["UserError", "annotate", "plot", "predict", "read", "score"]
+__version__ = "0.3.0"
+__all__ = ["UserError", "annotate", "plot", "predict", "read", "regions", "score"]
 
 
 def __dir__() -> list[str]:

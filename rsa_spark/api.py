@@ -8,16 +8,26 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 import pyarrow as pa
 
-from rsa_spark.analysis.annotate import annotate_sites, site_columns, unused_names
+from rsa_spark.analysis.annotate import AnnotateOptions, Annotations, unused_names
 from rsa_spark.analysis.lookup import ProteinLookup
+from rsa_spark.analysis.regions import RegionRule, find_regions
 from rsa_spark.analysis.selection import Selection
 from rsa_spark.analysis.sequences import records_from
 from rsa_spark.console import counted
 from rsa_spark.datasets.rsa import rsa_rows
-from rsa_spark.datasets.rsa_reader import RsaTable
+from rsa_spark.datasets.rsa_frame import (
+    FrameRsaTable,
+    names_attribute,
+    proteins_of,
+    require_columns,
+    to_frame,
+)
+from rsa_spark.datasets.rsa_reader import RsaTable, StoredRsaTable, plain_schema
 from rsa_spark.defaults import DEFAULT_DEVICE, DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
-from rsa_spark.errors import UserError, unknown_name
+from rsa_spark.errors import FormatError, UserError, unknown_name
 from rsa_spark.formats.headers import parse_header
+from rsa_spark.formats.layouts import find_layout
+from rsa_spark.formats.site_table import no_layout
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import Protein, Reject
 
@@ -25,10 +35,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pyspark.sql import DataFrame
 
-__all__ = ["UserError", "annotate", "plot", "predict", "read", "score"]
+__all__ = ["UserError", "annotate", "plot", "predict", "read", "regions", "score"]
 
 Errors = Literal["raise", "skip"]
 PathOrUri = str | os.PathLike[str]
+_PLOTTED = ("protein_id", "proteome", "position", "residue", "rsa", "rsa_low", "rsa_high", "model")
 
 
 def predict(
@@ -59,8 +70,9 @@ def predict(
         warnings.warn(f"{skipped}. See the result's attrs['rejects'].", stacklevel=2)
     scorer = Scorer.for_sequences(str(model), str(scale), threshold, device).with_weights(weights)
     proteins = [record for record in records if isinstance(record, Protein)]
-    frame: pd.DataFrame = rsa_rows(scorer.score(proteins), threshold).to_pandas()
+    frame = to_frame(rsa_rows(scorer.score(proteins), threshold))
     frame.attrs = {"scale": scorer.scale.name, "threshold": threshold, "rejects": rejects}
+    frame.attrs |= names_attribute((*p.key, *parse_header(p.id, p.header)[:2]) for p in proteins)
     return frame
 
 
@@ -104,40 +116,76 @@ def read(
     `protein` is one or more ids, accessions, entry names or genes, and only the parts that hold
     them are read. `residue` is one or more amino acids, such as "K" or ["Lys", "Cys"].
     """
-    opened = RsaTable.open(os.fspath(table))
+    opened = StoredRsaTable.open(os.fspath(table))
     names = list(columns or opened.schema.names)
     if unknown := [name for name in names if name not in opened.schema.names]:
         raise unknown_name("column", unknown[0], opened.schema.names)
     selection = Selection(_listed(protein), proteome, _listed(residue), exposed)
     is_empty = protein is not None and not selection.proteins
     parts = [opened.schema.empty_table()] if is_empty else selection.rows(opened)
-    frame: pd.DataFrame = pa.concat_tables(rows.select(names) for rows in parts).to_pandas()
+    frame = to_frame(pa.concat_tables(rows.select(names) for rows in parts))
     frame.attrs = {"scale": opened.scale.name, "threshold": opened.threshold}
+    numbers = selection.protein_numbers(opened)
+    index = opened.index if numbers is None else opened.index.take(numbers)
+    described = index.select(["proteome", "protein_id", "accession", "gene"]).to_pydict()
+    frame.attrs |= names_attribute(zip(*described.values(), strict=True))
     return frame
 
 
 def annotate(
     frame: pd.DataFrame,
-    table: PathOrUri,
+    table: PathOrUri | pd.DataFrame,
     *,
     protein_column: str | None = None,
     site_column: str | None = None,
     proteome: str | None = None,
+    id_map: PathOrUri | None = None,
+    columns: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Return a frame of variants or sites, with `status` and each residue's predictions added.
 
-    The frame has a column `protein` (or `accession`, `gene` or `id`) and a column `site` (or
-    `variant` or `position`). Its rows, index and columns come back unchanged.
+    `frame` has a column `protein` or `gene` and a column `site` or `variant`, or is a table of a
+    tool that `rsa-spark annotate` knows. Its rows, index and columns come back unchanged.
+    `table` is an RSA table's folder, or a frame from `predict` or `read`.
+    The other arguments are the options of the command.
     """
-    if not isinstance(table, str | os.PathLike):
-        raise UserError("Give the folder of an RSA table, which rsa-spark score writes.")
-    places = site_columns([str(name) for name in frame.columns], protein_column, site_column)
-    cells = [_as_typed(frame.iloc[:, place]) for place in places]
-    added = annotate_sites(RsaTable.open(os.fspath(table)), *cells, proteome=proteome)
-    nullable = {pa.int32(): pd.Int32Dtype(), pa.bool_(): pd.BooleanDtype()}
-    names = unused_names(added.column_names, frame.columns)
-    columns = added.rename_columns(names).to_pandas(types_mapper=nullable.get)
-    return pd.concat([frame, columns.set_axis(frame.index)], axis="columns")
+    opened, names = _as_table(table), [str(name) for name in frame.columns]
+    try:
+        if not (layout := find_layout(names, protein_column, site_column)):
+            raise no_layout(protein_column, site_column)
+    except FormatError as error:
+        raise UserError(f"The frame of sites cannot be used: {error}.") from None
+    used = [name for name in (*layout.columns, layout.packed) if name in names]
+    sites = pa.table({name: _as_typed(frame.iloc[:, names.index(name)]) for name in used})
+    map_file = os.fspath(id_map) if id_map else None
+    options = AnnotateOptions(proteome=proteome, id_map=map_file, columns=_listed(columns))
+    rows = Annotations(opened, sites, layout, options).rows()
+    added = to_frame(rows.cast(plain_schema(rows.schema)), always_nullable=True)
+    added = added.set_axis(unused_names(rows.column_names, frame.columns), axis="columns")
+    return pd.concat([frame, added.set_axis(frame.index)], axis="columns")
+
+
+def regions(
+    table: PathOrUri | pd.DataFrame,
+    kind: str,
+    *,
+    side: str | None = None,
+    window: int | None = None,
+    cutoff: float | None = None,
+    min_length: int | None = None,
+    protein: str | Iterable[str] | None = None,
+    proteome: str | None = None,
+) -> pd.DataFrame:
+    """Return a row for each exposed, buried, disordered, membrane or signal region.
+
+    `table` is an RSA table's folder, or a frame from `predict` or `read`.
+    The other arguments are the options of `rsa-spark regions`.
+    """
+    opened = _as_table(table)
+    rule = RegionRule.of(kind, window=window, cutoff=cutoff, min_length=min_length, side=side)
+    proteins = Selection(_listed(protein), proteome).protein_numbers(opened)
+    found: pd.DataFrame = pa.concat_tables(find_regions(opened, rule, proteins)).to_pandas()
+    return found
 
 
 def plot(
@@ -150,23 +198,12 @@ def plot(
 ) -> "Figure":
     """Return a Matplotlib figure of one protein's rows, as `predict` or `read` gives them.
 
-    `protein` chooses by id, accession or entry name if the frame holds several. `range` is the
-    first and last position, `mark` is sites such as "R175", and `smooth` is a window in residues.
+    `protein` chooses by id, accession, entry name or gene. `range` is the first and last position,
+    `mark` is sites such as "R175", and `smooth` is a window in residues.
     """
     from rsa_spark.analysis.plot import protein_figure  # Matplotlib is slow to import
 
-    needed = (
-        "protein_id",
-        "proteome",
-        "position",
-        "residue",
-        "rsa",
-        "rsa_low",
-        "rsa_high",
-        "model",
-    )
-    if missing := [name for name in needed if name not in frame.columns]:
-        raise UserError(f"The frame needs the RSA table's columns {', '.join(missing)}.")
+    require_columns(frame, _PLOTTED)
     rows = _rows_of_one_protein(frame, protein).sort_values("position")
     if (rows["position"].diff().iloc[1:] != 1).any():
         raise UserError("The frame must have every residue of a stretch once. Do not filter it.")
@@ -176,14 +213,20 @@ def plot(
 
 
 def _rows_of_one_protein(frame: pd.DataFrame, protein: str | None) -> pd.DataFrame:
-    proteins = frame[["protein_id", "proteome"]].drop_duplicates().astype(str)
+    proteins = proteins_of(frame)
     if protein is None and len(proteins) != 1:
         raise UserError(f"The frame holds {len(proteins)} proteins. Name one with protein=.")
-    accessions = [parse_header(protein_id, "").accession for protein_id in proteins["protein_id"]]
-    index = pa.Table.from_pandas(proteins.assign(accession=accessions, gene=""))
-    chosen = proteins.iloc[0 if protein is None else ProteinLookup(index).find_one(protein)]
-    is_chosen = (frame[["protein_id", "proteome"]] == chosen).all(axis="columns")
-    return frame[is_chosen]
+    number = 0 if protein is None else ProteinLookup(proteins).find_one(protein)
+    protein_id, proteome = (proteins[name][number].as_py() for name in ("protein_id", "proteome"))
+    return frame[(frame["protein_id"] == protein_id) & (frame["proteome"] == proteome)]
+
+
+def _as_table(table: PathOrUri | pd.DataFrame) -> RsaTable:
+    if isinstance(table, pd.DataFrame):
+        return FrameRsaTable(table)
+    if not isinstance(table, str | os.PathLike):
+        raise UserError("Give the folder of an RSA table, or a frame from predict or read.")
+    return StoredRsaTable.open(os.fspath(table))
 
 
 def _should_skip(errors: str) -> bool:
@@ -196,7 +239,7 @@ def _listed(names: str | Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else [] if names is None else list(map(str, names))
 
 
-def _as_typed(column: "pd.Series[Any]") -> list[str]:
+def _as_typed(column: "pd.Series[Any]") -> pa.Array:
     """Return each cell as text, with nothing for a missing value."""
     pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
-    return ["" if is_missing else str(cell) for cell, is_missing in pairs]
+    return pa.array(["" if is_missing else str(cell) for cell, is_missing in pairs], pa.string())

@@ -41,7 +41,8 @@ DISORDERED = "disordered"  # 0 or 1
 Z_SCORE = "z_score"  # CheZOD's measure of order, from NMR chemical shifts
 PLDDT = "plddt"  # a structure predictor's confidence in its model, from 0 to 100
 TOPOLOGY = "topology"  # the place with respect to a membrane, as an index into TOPOLOGY_STATES
-LABELS = (ASA, POLAR, SS8, PHI, PSI, DISORDERED, Z_SCORE, PLDDT, TOPOLOGY)
+AUTHOR_NUMBER = "author_number"  # in its structure's file, as `author_number` encodes it
+LABELS = (ASA, POLAR, SS8, PHI, PSI, DISORDERED, Z_SCORE, PLDDT, TOPOLOGY, AUTHOR_NUMBER)
 SS8_STATES = "HGIEBTSC"
 # DeepTMHMM's letters: inside, outside, a helix or a barrel's strand in it, and a signal peptide.
 TOPOLOGY_STATES = "IOMBS"
@@ -53,6 +54,17 @@ _CODES[list(AMINO_ACIDS.encode())] = range(UNKNOWN)
 def residue_codes(sequence: str) -> Array:
     """Return each residue's index in AMINO_ACIDS, or UNKNOWN for X, as a (length,) uint8 array."""
     return _CODES[np.frombuffer(sequence.translate(STAND_INS).encode(), dtype=np.uint8)]
+
+
+def author_number(number: int, insertion: str) -> float:
+    """Return a residue's number and insertion code as one number: 52A is 52 + 1/32."""
+    return number + (ord(insertion.upper()) - ord("A") + 1) / 32 if insertion.isalpha() else number
+
+
+def author_number_text(encoded: float) -> str:
+    """Undo `author_number`, as text such as 52A."""
+    number, insertion = divmod(round(32 * encoded), 32)
+    return f"{number}{chr(ord('A') + insertion - 1) if insertion else ''}"
 
 
 def digest(text: str) -> str:

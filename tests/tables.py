@@ -10,10 +10,12 @@ from rsa_spark.datasets.proteins import read_proteins
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table
 
+TEXTS = ("ss3", "ss8", "topology", "author_number", "template")
+
 
 def ordered(rows):
     plain = rows.astype(dict.fromkeys(("protein_id", "residue", "model", "proteome"), str))
-    plain = plain.astype({name: object for name in ("ss3", "ss8", "topology") if name in rows})
+    plain = plain.astype({"exposed": "boolean", **{n: object for n in TEXTS if n in rows}})
     plain = plain.where(plain.notna())  # one kind of null
     return plain.sort_values(["proteome", "protein_id", "position"], ignore_index=True)
 

@@ -1,95 +1,121 @@
 """Adds each site's predictions to a table of variants or sites. It never guesses."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from rsa_spark.analysis.lookup import ProteinLookup
+from rsa_spark.analysis.numbering import NumberedSequences
+from rsa_spark.analysis.site_matching import FOUND, NONE, SiteMatcher, Status
+from rsa_spark.analysis.site_proteins import SiteProteins
 from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 from rsa_spark.console import counted
 from rsa_spark.datasets.rsa_reader import RsaTable
-from rsa_spark.datasets.text import write_header, write_rows
-from rsa_spark.errors import FormatError, UserError
-from rsa_spark.formats.sites import (
-    PROTEIN_COLUMNS,
-    SITE_COLUMNS,
-    Site,
-    choose_column,
-    parse_site,
-    read_sites,
-    residue_letter,
-)
+from rsa_spark.datasets.text import count_formulas, write_header, write_rows
+from rsa_spark.errors import FormatError, UserError, unknown_name
+from rsa_spark.formats.id_map import read_id_map
+from rsa_spark.formats.layouts import Layout
+from rsa_spark.formats.site_rows import read_rows
+from rsa_spark.formats.site_table import read_site_table
 from rsa_spark.ingest.pipes import PipeCopies
 from rsa_spark.protein import Array
-from rsa_spark.storage import locate
+from rsa_spark.storage import File, locate
 
-STATUSES = ("ok", "unknown_protein", "ambiguous", "out_of_range", "residue_mismatch", "unreadable")
-_OK, _UNKNOWN_PROTEIN, _AMBIGUOUS, _OUT_OF_RANGE, _MISMATCH, _UNREADABLE = range(len(STATUSES))
+STATUSES = [status.name.lower() for status in Status]
 _PREFIX = "rsa_spark_"  # for an added column whose name the user's table already has
+_OF_THE_PROTEIN = ("protein_id", "proteome")
+_BATCH_ROWS = 50_000
 
 
-def annotate_sites(
-    table: RsaTable,
-    proteins: Sequence[str],
-    sites: Sequence[str],
-    residues: Sequence[str] | None = None,
-    *,
-    proteome: str | None = None,
-) -> pa.Table:
-    """Return `status` and the RSA table's columns, with a row for each protein name and site.
+@dataclass(frozen=True)
+class AnnotateOptions:
+    """The options of `rsa-spark annotate`."""
 
-    `residues` are letters to check, for sites that are bare numbers. Predictions are null unless
-    the status is `ok`. After a mismatch, `residue` is what the sequence really has there.
-    """
-    find, parse = cache(ProteinLookup(table.index, proteome).find), cache(parse_site)
-    parsed = [parse(site) for site in sites]
-    for row, code in enumerate(residues or ()):
-        if (site := parsed[row]) and not site.residue:
-            parsed[row] = Site(site.position, residue_letter(code))
-    candidates = [find(name) if site else [] for name, site in zip(proteins, parsed, strict=True)]
-    counts = np.array([len(found) for found in candidates], int)
+    protein_column: str | None = None
+    site_column: str | None = None
+    proteome: str | None = None
+    id_map: str | None = None
+    columns: Sequence[str] = ()  # to add besides `status`. With none, all are
 
-    # One pair for each site and each protein that it may be in.
-    site_of = np.repeat(np.arange(len(parsed)), counts)
-    protein_of = np.array([number for found in candidates for number in found], int)
-    position = np.array([site.position if site else 0 for site in parsed], int)[site_of]
-    expected = np.array([(site and site.residue) or "" for site in parsed], "U1")[site_of]
-    in_range = (position >= 1) & (position <= table.index["length"].to_numpy()[protein_of])
-    rows = table.take(protein_of[in_range], position[in_range])
-    actual = np.full(len(site_of), "", "U1")
-    actual[in_range] = rows["residue"].to_pylist()
 
-    # A bare number cannot choose among proteins.
-    is_unchecked = (expected == "") & (counts[site_of] == 1)
-    fits = in_range & (is_unchecked | (actual == expected))
-    is_only_fit = fits & (np.bincount(site_of, fits, len(parsed))[site_of] == 1)
-    is_chosen = is_only_fit | (counts[site_of] == 1)
-    status = np.where(counts == 0, _UNKNOWN_PROTEIN, _AMBIGUOUS)
-    status[[site is None for site in parsed]] = _UNREADABLE
-    pair_status = np.select([fits, in_range], [_OK, _MISMATCH], _OUT_OF_RANGE)
-    status[site_of[is_chosen]] = pair_status[is_chosen]
+class Annotations:
+    """The columns to add to a table of sites. They are put together a few rows at a time."""
 
-    def by_site(values: Array, pairs: Array) -> pa.Array:
-        """Spread these pairs' values over the sites, with null for the other sites."""
-        spread = np.full(len(parsed), -1)
-        spread[site_of[pairs]] = values[pairs]
-        return pa.array(spread, mask=spread < 0)
+    def __init__(
+        self, table: RsaTable, sites: pa.Table, layout: Layout, options: AnnotateOptions
+    ) -> None:
+        self.names = _added_columns(table, options.columns)
+        self._index = table.index.select(_OF_THE_PROTEIN)
+        self._matches = matches = _match(table, sites, layout, options)
+        is_placed = matches["position"] != NONE
+        needed = {"rsa", *self.names} - {*_OF_THE_PROTEIN, "position"}
+        self._values, places = table.take(
+            matches["protein"][is_placed],
+            matches["position"][is_placed],
+            [name for name in table.schema.names if name in needed],
+        )
+        self._row_of_values = np.full(len(matches), NONE)
+        self._row_of_values[is_placed] = places
+        lacks_rsa = np.append(np.isnan(self._values["rsa"].to_numpy()), False)[self._row_of_values]
+        matches["status"][lacks_rsa & np.isin(matches["status"], FOUND)] = Status.NO_VALUE
 
-    row_of = np.cumsum(in_range) - 1
-    known_protein = table.index.take(by_site(protein_of, is_chosen))
-    known_residue = rows.select(["position", "residue"]).take(by_site(row_of, is_chosen & in_range))
-    predictions = rows.take(by_site(row_of, is_only_fit))
-    return pa.table(
-        {
-            "status": pa.array(STATUSES).take(status.astype(int)),
+    def rows(self, start: int = 0, end: int | None = None) -> pa.Table:
+        """Return the added columns of these rows.
+
+        Predictions are null unless the residue was found. After a mismatch, `residue` is what the
+        sequence really has there.
+        """
+        matches, rows = self._matches[start:end], self._row_of_values[start:end]
+        is_found = matches["status"] != Status.RESIDUE_MISMATCH
+        predictions = self._values.take(_nullable(np.where(is_found, rows, NONE)))
+        proteins = self._index.take(_nullable(matches["protein"]))
+        columns = {
             **{name: predictions[name] for name in predictions.column_names},
-            **{name: known_protein[name] for name in ("protein_id", "proteome")},
-            **{name: known_residue[name] for name in known_residue.column_names},
+            **{name: proteins[name] for name in _OF_THE_PROTEIN},
+            "status": pa.DictionaryArray.from_arrays(matches["status"].astype(int), STATUSES),
+            "position": _nullable(matches["position"]),
+            "matched_by": pa.array(matches["matched_by"], pa.string()),
         }
-    )
+        if "residue" in columns:
+            columns["residue"] = self._values["residue"].take(_nullable(rows))
+        return pa.table({name: columns[name] for name in self.names})
+
+    def summary(self) -> list[str]:
+        """Return a line that counts each status, and one for each thing that a user should know."""
+        counts = np.bincount(self._matches["status"], minlength=len(Status))
+        statuses = ", ".join(f"{name} {n:,}" for name, n in zip(STATUSES, counts, strict=True))
+        remarks = Counter(filter(None, self._matches["remark"])).most_common()
+        return [statuses, *(f"In {counted(n, 'row')}, {remark}" for remark, n in remarks)]
+
+
+def annotate_file(table: RsaTable, uri: str, file: TextFile, options: AnnotateOptions) -> str:
+    """Annotate the table of sites at `uri`, which may be a pipe, into `file`. Return a summary."""
+    with _input_file(uri) as source:
+        sites, layout = read_site_table(source, options.protein_column, options.site_column)
+    added, separator = Annotations(table, sites, layout, options), SEPARATORS[file.format]
+    names = [*sites.column_names, *unused_names(added.names, sites.column_names)]
+    with file.open() as stream:
+        write_header(stream, names, separator)
+        for start in range(0, len(sites), _BATCH_ROWS):
+            end = start + _BATCH_ROWS
+            columns = [*sites[start:end].columns, *added.rows(start, end).columns]
+            write_rows(stream, pa.table(columns, names), separator)
+    used = (name for name in (*layout.columns, layout.packed) if name in sites.column_names)
+    lines = [
+        f"{counted(len(sites), 'site')} in the {layout.name} layout, "
+        f"by the columns {', '.join(map(repr, used))}",
+        *added.summary(),
+    ]
+    if formulas := sum(map(count_formulas, [pa.array(names), *sites.columns])):
+        lines.append(
+            f"{counted(formulas, 'cell')} gained a leading apostrophe, "
+            "so that a spreadsheet shows text and runs no formula"
+        )
+    return ".\n".join(lines)
 
 
 def unused_names(added: Iterable[str], taken: Iterable[str]) -> list[str]:
@@ -102,55 +128,38 @@ def unused_names(added: Iterable[str], taken: Iterable[str]) -> list[str]:
     return names
 
 
-def site_columns(names: list[str], protein: str | None, site: str | None) -> list[int]:
-    """Return the places of a table's protein column, site column and, if it has one, `residue`."""
-    wanted = _wanted_columns(protein, site)
-    has_residue = (
-        "residue" in (name.strip().lower() for name in names) and ("residue",) not in wanted
-    )
-    try:
-        return [choose_column(names, each) for each in (*wanted, *[("residue",)] * has_residue)]
-    except FormatError as error:
-        raise UserError(f"The table of sites cannot be used: {error}.") from None
+def _added_columns(table: RsaTable, chosen: Sequence[str]) -> list[str]:
+    known = ["status", *table.schema.names, "matched_by"]
+    wanted = [name.strip() for listed in chosen for name in listed.split(",") if name.strip()]
+    for name in wanted:
+        if name not in known:
+            raise unknown_name("column", name, known)
+    return list(dict.fromkeys(["status", *(wanted or known)]))
 
 
-def annotate_file(
-    table: RsaTable,
-    uri: str,
-    file: TextFile,
-    protein_column: str | None,
-    site_column: str | None,
-    proteome: str | None,
-) -> str:
-    """Annotate the table of sites at `uri`, which may be a pipe, into `file`. Return a summary."""
+def _match(table: RsaTable, sites: pa.Table, layout: Layout, options: AnnotateOptions) -> Array:
+    id_map = {}
+    if options.id_map:
+        with _input_file(options.id_map) as file:
+            id_map = read_id_map(file)
+    proteins = SiteProteins(ProteinLookup(table.index, options.proteome), id_map)
+    starts = range(0, len(sites), _BATCH_ROWS)
+    batches = (read_rows(sites[start : start + _BATCH_ROWS], layout) for start in starts)
+    return SiteMatcher(proteins, NumberedSequences(table)).match(batches)
+
+
+@contextmanager
+def _input_file(uri: str) -> Iterator[File]:
+    """Yield a file or a copy of a pipe, and name it in any FormatError."""
     pipes = PipeCopies()
-    source = pipes.file_for(uri).stat()
-    if source is None:
+    file = pipes.file_for(uri).stat()
+    if file is None:
         raise UserError(f"There is no file {locate(uri)}.")
     try:
-        sites = read_sites(source, *_wanted_columns(protein_column, site_column))
+        yield file
     except FormatError as error:
         raise UserError(f"{uri}: {error}.") from None
-    places = site_columns(sites.names, protein_column, site_column)
-    added = annotate_sites(table, *(sites.columns[place] for place in places), proteome=proteome)
-    names = [*sites.names, *unused_names(added.column_names, sites.names)]
-    columns = [*(pa.array(cells, pa.string()) for cells in sites.columns), *added.columns]
-    with file.open() as stream:
-        write_header(stream, names, SEPARATORS[file.format])
-        write_rows(stream, pa.table(columns, names), SEPARATORS[file.format])
-    used = " and ".join(repr(sites.names[place]) for place in places)
-    return f"{counted(len(added), 'site')}, by the columns {used}.\n{_count_statuses(added)}"
 
 
-def _wanted_columns(
-    protein: str | None, site: str | None
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    return (
-        (protein.strip().lower(),) if protein else PROTEIN_COLUMNS,
-        (site.strip().lower(),) if site else SITE_COLUMNS,
-    )
-
-
-def _count_statuses(annotations: pa.Table) -> str:
-    counts = Counter(annotations["status"].to_pylist())
-    return ", ".join(f"{status} {counts[status]:,}" for status in STATUSES)
+def _nullable(numbers: Array) -> pa.Array:
+    return pa.array(np.ascontiguousarray(numbers), mask=numbers == NONE)

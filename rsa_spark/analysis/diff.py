@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 from rsa_spark.datasets.rsa import with_every_column
 from rsa_spark.datasets.rsa_index import sequence_of
-from rsa_spark.datasets.rsa_reader import RsaTable
+from rsa_spark.datasets.rsa_reader import StoredRsaTable
 from rsa_spark.datasets.text import write_header, write_rows
 from rsa_spark.protein import Array
 
@@ -32,7 +32,7 @@ _CALL = np.dtype([("letter", "S1"), ("rsa", "f4"), ("exposed", "?")])
 _MIN_IDENTITY = 0.9  # of two sequences of one length, for their positions to be the same sites
 
 
-def diff(old: RsaTable, new: RsaTable, file: TextFile) -> str:
+def diff(old: StoredRsaTable, new: StoredRsaTable, file: TextFile) -> str:
     """Write a row for each protein that is added, removed or changed, and each flipped residue."""
     if (old.threshold, old.scale.maxima) != (new.threshold, new.scale.maxima):
         log.warning("The tables differ in their threshold or scale, which flips calls too.")
@@ -46,7 +46,7 @@ def diff(old: RsaTable, new: RsaTable, file: TextFile) -> str:
     return f"proteins: {proteins}. Residues: {counts['flipped']:,} flipped"
 
 
-def _differences(old: RsaTable, new: RsaTable) -> Iterator[pa.Table]:
+def _differences(old: StoredRsaTable, new: StoredRsaTable) -> Iterator[pa.Table]:
     pairs = _paired_proteins(old.index, new.index)
     for change, index, numbers, is_so in (
         ("added", new.index, pairs["new"], pc.is_null(pairs["old"])),
@@ -64,9 +64,9 @@ def _differences(old: RsaTable, new: RsaTable) -> Iterator[pa.Table]:
 
 
 def _paired_proteins(old: pa.Table, new: pa.Table) -> pa.Table:
-    # A single proteome is the same one, although its file may be named for the day.
-    is_single = all(len(pc.unique(index["proteome"])) == 1 for index in (old, new))
-    by = ["protein_id"] if is_single else ["proteome", "protein_id"]
+    # A proteome's file may be named for the day, or be cut into shards that each have a name.
+    ids_suffice = all(len(pc.unique(index["protein_id"])) == len(index) for index in (old, new))
+    by = ["protein_id"] if ids_suffice else ["proteome", "protein_id"]
 
     def side(index: pa.Table, name: str) -> pa.Table:
         described = {"hash": "sequence_hash", "length": "length", "key": "key"}
@@ -76,7 +76,7 @@ def _paired_proteins(old: pa.Table, new: pa.Table) -> pa.Table:
     return side(old, "old").join(side(new, "new"), by, join_type="full outer")
 
 
-def _flips(old: RsaTable, new: RsaTable, pairs: pa.Table) -> Iterator[pa.Table]:
+def _flips(old: StoredRsaTable, new: StoredRsaTable, pairs: pa.Table) -> Iterator[pa.Table]:
     """The tables' parts hold different proteins, so the old calls wait in a scratch file."""
     numbers, lengths = pairs["old"].to_numpy(), pairs["old_length"].to_numpy()
     order, offsets = np.argsort(numbers), np.empty(len(pairs), int)

@@ -70,7 +70,7 @@ def _marks(rows: pd.DataFrame, marks: Iterable[str]) -> dict[int, str]:
         if site.position not in letters:
             raise UserError(f"{text} is outside the plot, which is {min(letters)}-{max(letters)}.")
         letter = letters[site.position]
-        if site.residue not in (None, letter):
+        if not site.fits("".join(rows["residue"]), shift=1 - min(letters)):
             raise UserError(
                 f"{text} does not fit the sequence, which has {letter}{site.position}. "
                 "Is it numbered on another isoform?"

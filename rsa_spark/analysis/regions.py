@@ -1,6 +1,7 @@
 """Stretches of a protein that are exposed, buried, disordered, in a membrane or cut off."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -9,6 +10,7 @@ from urllib.parse import quote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rsa_spark.analysis.smoothing import moving_mean
 from rsa_spark.analysis.text_file import SEPARATORS, TextFile
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 
 Kind = Literal["exposed", "buried", "disordered", "membrane", "signal"]
 Side = Literal["inside", "outside"]
-REGION_FORMATS = ("tsv", "csv", "gff3")
+REGION_FORMATS = ("tsv", "csv", "gff3", "bed")
 
 _AVERAGED = ("rsa", "confidence", "disorder", "plddt")
 # Terms of the Sequence Ontology, which has none for a stretch that is exposed or buried.
@@ -97,20 +99,22 @@ def find_regions(table: RsaTable, rule: RegionRule, proteins: Array | None) -> I
     output = "disorder" if rule.kind == "disordered" else "RSA"
     output = "topology" if rule.side or rule.kind in _SEGMENT_STATES else output
     if output != "RSA" and without_values == seen:
-        raise UserError(f"{table.folder} has no {output}. Score with a model that predicts it.")
+        raise UserError(f"{table} has no {output}. Score with a model that predicts it.")
     if without_values:
         missing = counted(without_values, "protein")
         log.warning("No %s to find %s regions by, for %s.", output, rule.kind, missing)
 
 
 def write_regions(parts: Iterable[pa.Table], file: TextFile) -> int:
-    """Write regions as a table or as GFF3. Return how many there were."""
+    """Write regions as a table, as GFF3 or as BED. Return how many there were."""
     count = 0
     with file.open() as stream:
         for number, regions in enumerate(parts):
             if file.format == "gff3":
                 stream.write(b"" if number else b"##gff-version 3\n")
                 _write_gff(stream, regions, count)
+            elif file.format == "bed":
+                write_rows(stream, _as_bed(regions), "\t")
             else:
                 if number == 0:
                     write_header(stream, regions.column_names, SEPARATORS[file.format])
@@ -186,6 +190,12 @@ def _described(
     )
 
 
+def _as_bed(regions: pa.Table) -> pa.Table:
+    """BED counts from 0, and its end is the first position after the region."""
+    columns = regions.select(["protein_id", "start", "end", "kind"])
+    return columns.set_column(1, "start", pc.subtract(regions["start"], 1))
+
+
 def _write_gff(stream: IO[bytes], regions: pa.Table, written: int) -> None:
     in_columns = {"protein_id", "kind", "start", "end", "length"}
     for number, region in enumerate(regions.to_pylist(), written + 1):
@@ -195,10 +205,15 @@ def _write_gff(stream: IO[bytes], regions: pa.Table, written: int) -> None:
             k: v for k, v in region.items() if k not in in_columns and v not in (None, "")
         }
         cells = (
-            quote(region["protein_id"], safe=":^*$!?|"),
+            quote(region["protein_id"], safe=":^*$@!+?|"),
             "rsa-spark",
             _GFF_TYPES.get(kind, "polypeptide_region"),
             *(str(region["start"]), str(region["end"]), ".", ".", "."),
-            ";".join(f"{key}={quote(str(value), safe=' /')}" for key, value in attributes.items()),
+            ";".join(f"{key}={_gff_value(str(value))}" for key, value in attributes.items()),
         )
         stream.write(("\t".join(cells) + "\n").encode())
+
+
+def _gff_value(text: str) -> str:
+    """Escape the characters that GFF3 reserves. It allows no others to be escaped."""
+    return re.sub(r"[;=&,%\x00-\x1f\x7f]", lambda reserved: quote(reserved[0]), text)

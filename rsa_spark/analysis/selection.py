@@ -38,9 +38,8 @@ class Selection:
     def _filtered(self, rows: pa.Table, letters: list[str]) -> pa.Table:
         if letters:
             rows = rows.filter(pc.is_in(rows["residue"], pa.array(letters)))
-        if self.exposed is not None:  # a residue with no value is neither exposed nor buried
-            has_value = pc.is_valid(rows["rsa"])
-            rows = rows.filter(pc.and_(pc.equal(rows["exposed"], self.exposed), has_value))
+        if self.exposed is not None:
+            rows = rows.filter(pc.equal(rows["exposed"], self.exposed))
         return rows
 
     def _letters(self) -> list[str]:

@@ -32,11 +32,19 @@ def records_from_argument(argument: str) -> list[Record]:
             return _from_text(text.read(), proteome="stdin")
     # Few words lack all of the letters that are rare in proteins: this is a mistyped file's name.
     is_word = re.fullmatch(r"[A-Za-z]{0,30}[bjouz][A-Za-z]{0,30}", argument)
-    return _from_file(argument) if is_word or os.path.isfile(argument) else records_from(argument)
+    if is_word or os.path.isfile(argument):
+        return _from_file(argument)
+    if re.fullmatch("[A-Za-z]{1,30}", argument) and not argument.isupper():
+        log.warning("There is no file %r, so it is read as a sequence of amino acids.", argument)
+    return records_from(argument)
 
 
 def records_from(sequences: Any) -> list[Record]:
-    """Return a protein or a reject for each sequence of anything that `predict` takes."""
+    """Return a protein or a reject for each id in anything that `predict` takes."""
+    return merge_by_id(_records(sequences))
+
+
+def _records(sequences: Any) -> list[Record]:
     if isinstance(sequences, os.PathLike):
         return _from_file(os.fspath(sequences))
     if isinstance(sequences, str):
@@ -50,6 +58,8 @@ def records_from(sequences: Any) -> list[Record]:
         return [as_record(getattr(sequences, "id", QUERY), sequences)]
     if not isinstance(sequences, Iterable) or isinstance(sequences, bytes):
         raise UserError(f"Give sequences, a FASTA file or a frame, not {type(sequences).__name__}.")
+    if _is_named_sequence(sequences):
+        return [as_record(*sequences)]
     return [
         as_record(*item)
         if isinstance(item, tuple | list) and len(item) == 2
@@ -81,6 +91,14 @@ def as_record(protein_id: object, sequence: object, proteome: str | None = "") -
         except FormatError as error:
             reason = str(error)
     return Reject(str(protein_id), "", reason, proteome or "")
+
+
+def _is_named_sequence(given: object) -> bool:
+    """Tell (id, sequence) from a tuple of two sequences, whose first is long and in capitals."""
+    match given:
+        case tuple((str(first), _)):
+            return not re.fullmatch(r"[A-Z*\s]{10,}", first)
+    return False
 
 
 def _is_biopython(item: object) -> bool:
@@ -125,7 +143,7 @@ def _from_fasta(lines: Iterable[str], proteome: str) -> list[Record]:
     records: list[Record] = [
         Reject(record.id, "", record.fault, proteome)
         if record.fault
-        else Protein(record.id, record.sequence, proteome=proteome)
+        else Protein(record.id, record.sequence, proteome=proteome, header=record.header)
         for record in read_fasta(lines)
     ]
     return merge_by_id(records)

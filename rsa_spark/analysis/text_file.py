@@ -16,6 +16,7 @@ STDOUT = "-"
 SEPARATORS = {"tsv": "\t", "csv": ","}
 
 _COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+_SUFFIXES = (*SEPARATORS, "gff3", "bed")  # the formats that a suffix can choose
 _FORMAT_OF_SUFFIX = {"": "tsv", "tab": "tsv", "txt": "tsv", "gff": "gff3"}
 # No --format makes it right to put text under one of these.
 _NOT_TEXT = ("xlsx", "xls", "ods", "json", "jsonl", "parquet", "zip", "tar", "tgz", "bgz", "7z")
@@ -39,12 +40,13 @@ class TextFile:
         compression = suffixes.pop() if suffixes and suffixes[-1] in _COMPRESSIONS else None
         suffix = suffixes[-1] if suffixes else ""
         chosen = asked or _FORMAT_OF_SUFFIX.get(suffix, suffix)
-        if chosen not in formats or suffix in _NOT_TEXT:
-            endings = ", ".join(f".{name}" for name in formats if name in (*SEPARATORS, "gff3"))
+        is_misleading = suffix in _NOT_TEXT or (suffix == "bed" and chosen != "bed")
+        if chosen not in formats or is_misleading:
+            endings = ", ".join(f".{name}" for name in formats if name in _SUFFIXES)
             raise UserError(
                 f"A .{suffix} file cannot be written. End the name in one of {endings}, and to "
                 f"compress it add one of .{', .'.join(_COMPRESSIONS)}."
-                + ("" if suffix in _NOT_TEXT else " Or choose with --format.")
+                + ("" if is_misleading else " Or choose with --format.")
             )
         return cls(location, chosen, compression)
 

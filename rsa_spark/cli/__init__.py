@@ -3,8 +3,11 @@
 import io
 import logging
 import re
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, NoReturn
 
 import typer
@@ -53,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path in a summary need not be UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with disk_errors_explained():
+        with _exiting_on_sigterm(), disk_errors_explained():
             app(arguments, prog_name="rsa-spark")
     except AlreadyDone as done:
         print(done)
@@ -73,6 +76,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(f"rsa-spark failed: {_cause(error)}", file=sys.stderr)
         print("Run it again to resume, or add --verbose to see the details.", file=sys.stderr)
         sys.exit(1)
+
+
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Unwind when a scheduler ends the command, so that it removes its drafts and stops Spark."""
+    if threading.current_thread() is not threading.main_thread():  # which alone may take signals
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _follows_ctrl_c(error: BaseException | None) -> bool:

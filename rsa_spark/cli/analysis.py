@@ -1,6 +1,8 @@
 """The commands that need no Spark and no Java. Each imports late, so that --help is quick."""
 
+import os
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
@@ -27,12 +29,12 @@ from rsa_spark.errors import UserError
 from rsa_spark.storage import Location, locate
 
 if TYPE_CHECKING:
-    from rsa_spark.datasets.rsa_reader import RsaTable
+    from rsa_spark.datasets.rsa_reader import StoredRsaTable
 
 app = Typer()
 
 _NAMES = "id, accession, entry name or gene"
-Table = Annotated[str, Argument(metavar="TABLE", help="An RSA table that score or measure wrote.")]
+Table = Annotated[str, Argument(metavar="TABLE", help="An RSA table, or a folder of them.")]
 ProteinName = Annotated[str, Argument(metavar="PROTEIN", help=f"Its {_NAMES}.")]
 Proteins = Annotated[list[str] | None, Option(help=f"Only this {_NAMES}. Repeat it.")]
 Proteome = Annotated[str | None, Option(help="Look only in this proteome.")]
@@ -84,24 +86,32 @@ def annotate(
     out: OutText,
     protein_column: Annotated[
         str | None,
-        Option(help=f"The column with each {_NAMES}.", show_default="protein, accession, gene, id"),
+        Option(help=f"The column with each {_NAMES}.", show_default="by the table's layout"),
     ] = None,
     site_column: Annotated[
         str | None,
-        Option(help="The column with R175H, S15 or 15.", show_default="site, variant, position"),
+        Option(help="The column with R175H, S15 or 15.", show_default="by the table's layout"),
+    ] = None,
+    id_map: Annotated[
+        str | None,
+        Option(help="Other names of the proteins: UniProt's id mapping, or any two columns."),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option(help="The columns to add after status: rsa,exposed.", show_default="all"),
     ] = None,
     proteome: Proteome = None,
     layout: Annotated[Literal["tsv", "csv"] | None, _FORMAT] = None,
     verbose: Verbose = False,
 ) -> None:
     """Add each residue's predictions to a table of variants or sites."""
-    from rsa_spark.analysis.annotate import annotate_file
+    from rsa_spark.analysis.annotate import AnnotateOptions, annotate_file
     from rsa_spark.analysis.text_file import SEPARATORS, TextFile
 
     opened, file = _open(table), TextFile.named(out, layout, SEPARATORS)
-    _refuse_overwriting(file.location, opened, sites)
-    summary = annotate_file(opened, sites, file, protein_column, site_column, proteome)
-    _report(out, summary, even_for_stdout=True)
+    _refuse_overwriting(file.location, opened, sites, id_map)
+    options = AnnotateOptions(protein_column, site_column, proteome, id_map, columns or ())
+    _report(out, annotate_file(opened, sites, file, options), even_for_stdout=True)
 
 
 @app.command(epilog="Example: rsa-spark regions rsa --kind disordered -o disordered.tsv")
@@ -134,7 +144,7 @@ def regions(
     ] = None,
     protein: Proteins = None,
     proteome: Proteome = None,
-    layout: Annotated[Literal["tsv", "csv", "gff3"] | None, _FORMAT] = None,
+    layout: Annotated[Literal["tsv", "csv", "gff3", "bed"] | None, _FORMAT] = None,
     verbose: Verbose = False,
 ) -> None:
     """List exposed, buried or disordered stretches, membrane segments or signal peptides."""
@@ -270,18 +280,28 @@ def models() -> None:
     show(catalogue())
 
 
-def _open(table: str) -> "RsaTable":
-    from rsa_spark.datasets.rsa_reader import RsaTable
+def _open(table: str) -> "StoredRsaTable":
+    from rsa_spark.datasets.rsa_reader import StoredRsaTable
 
-    return RsaTable.open(table)
+    return StoredRsaTable.open(table)
 
 
-def _refuse_overwriting(out: Location | None, table: "RsaTable | None", *read: str | None) -> None:
+def _refuse_overwriting(
+    out: Location | None, table: "StoredRsaTable | None", *read: str | None
+) -> None:
     """Raise a UserError if writing `out` would change the table, or another file that is read."""
     if out and table and table.folder.resolved().holds(out.resolved()):
         raise UserError(f"{out} is inside the table, whose readers would trip over it.")
-    if out and any(locate(uri).resolved() == out.resolved() for uri in read if uri):
+    if out and any(_is_same_file(uri, out) for uri in read if uri):
         raise UserError(f"{out} is a file that this command reads. Choose another output.")
+
+
+def _is_same_file(uri: str, out: Location) -> bool:
+    if uri != "-":
+        return locate(uri).resolved() == out.resolved()
+    with suppress(OSError, ValueError):  # there is no such file yet, or no standard input
+        return out.exists() and os.path.samestat(os.fstat(sys.stdin.fileno()), os.stat(str(out)))
+    return False
 
 
 def _report(out: str, details: str, even_for_stdout: bool = False) -> None:

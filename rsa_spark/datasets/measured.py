@@ -3,7 +3,7 @@
 import numpy as np
 
 from rsa_spark.datasets.rsa import Scored
-from rsa_spark.protein import DISORDERED, PHI, PLDDT, PSI, Protein, digest
+from rsa_spark.protein import AUTHOR_NUMBER, DISORDERED, PHI, PLDDT, PSI, Protein, digest
 from rsa_spark.scales import Scale
 from rsa_spark.targets import TARGETS
 
@@ -21,6 +21,7 @@ def measured_values(protein: Protein, scale: Scale) -> Scored:
         "psi": protein.label(PSI).round(1),
         "disorder": protein.label(DISORDERED),
         "plddt": protein.label(PLDDT),
+        AUTHOR_NUMBER: protein.label(AUTHOR_NUMBER),
     }
     key = digest(f"{MEASURED} {protein.sequence} {values['asa'].tobytes().hex()}")
     return Scored(protein, MEASURED, key, {n: v.astype(np.float32) for n, v in values.items()})

@@ -11,7 +11,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rsa_spark.datasets.residues import DICTIONARY_STRING, FIELDS, per_residue, residue_columns
-from rsa_spark.protein import SS8_STATES, TOPOLOGY_STATES, UNKNOWN, Array, Protein, joined_codes
+from rsa_spark.protein import (
+    AUTHOR_NUMBER,
+    SS8_STATES,
+    TOPOLOGY_STATES,
+    UNKNOWN,
+    Array,
+    Protein,
+    author_number_text,
+    joined_codes,
+)
 from rsa_spark.runs import find_runs
 from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import RSA_TABLE
@@ -38,6 +47,7 @@ SCHEMA = pa.schema(
         # Format 2 ends here.
         ("topology", DICTIONARY_STRING),
         *_floats("p_membrane", "p_signal"),
+        (AUTHOR_NUMBER, DICTIONARY_STRING),
     ]
 )
 MEASURED_SCHEMA = SCHEMA.append(pa.field("plddt", pa.float32()))
@@ -69,12 +79,13 @@ def rsa_rows(scored: Sequence[Scored], threshold: float, schema: pa.Schema = SCH
     numbers = {}
     for name in {name for item in scored for name in item.values}:
         numbers[name] = np.concatenate([_column(item, name) for item in scored])
-        numbers[name][is_unknown] = np.nan
+        numbers[name][is_unknown & (name != AUTHOR_NUMBER)] = np.nan
     columns = {
         **residue_columns(proteins),
         **{name: pa.array(values, from_pandas=True) for name, values in numbers.items()},
         **lettered_states(numbers),
-        "exposed": numbers["rsa"] >= threshold,
+        **_author_numbers(numbers),
+        "exposed": pa.array(numbers["rsa"] >= threshold, mask=np.isnan(numbers["rsa"])),
         "model": per_residue([item.model for item in scored], proteins),
         "proteome": per_residue([protein.proteome for protein in proteins], proteins),
     }
@@ -161,6 +172,14 @@ def predicted_columns(rows: pa.Table) -> Iterator[Columns]:
         columns = {name: values[start:end] for name, values in numbers.items()}
         # A part may hold the rows of two models that predict different columns.
         yield {n: v for n, v in columns.items() if n in _UNROUNDED or not np.isnan(v).all()}
+
+
+def _author_numbers(numbers: Columns) -> dict[str, pa.Array]:
+    if AUTHOR_NUMBER not in numbers:
+        return {}
+    encoded = pa.array(numbers[AUTHOR_NUMBER], from_pandas=True).dictionary_encode()
+    texts = pa.array(map(author_number_text, encoded.dictionary.to_pylist()), pa.string())
+    return {AUTHOR_NUMBER: pa.DictionaryArray.from_arrays(encoded.indices, texts)}
 
 
 def _column(item: Scored, name: str) -> Array:

@@ -1,5 +1,7 @@
-"""Reads a finished RSA table, a part at a time."""
+"""Reads an RSA table, a part at a time: one that is stored, or a folder of them."""
 
+import json
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rsa_spark.datasets.rsa import (
     MEASURED_SCHEMA,
@@ -18,67 +21,63 @@ from rsa_spark.datasets.rsa import (
     with_every_column,
 )
 from rsa_spark.datasets.rsa_index import INDEX_SCHEMA, index_from_rows
-from rsa_spark.protein import Array
+from rsa_spark.errors import UserError
+from rsa_spark.protein import Array, digest
 from rsa_spark.scales import Scale
 from rsa_spark.storage import File, Location, locate
-from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE, Json, Table, open_table
+from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE, Json, Table
 from rsa_spark.storage.parquet import open_part
+from rsa_spark.storage.shards import open_shards, refuse_differences
 from rsa_spark.targets import Columns
 
 T = TypeVar("T")
 _PARTS_AT_ONCE = 2  # each may take 150 MB
+_MIN_ROWS = 100_000  # smaller parts are joined, as each costs its reader some fixed time
+# The settings in which the tables of one folder must agree, and how a message names them.
+_SHARED_SETTINGS = {
+    "job": "job",
+    "model": "model",
+    "fallback": "fallback model",
+    "maxima": "scale",
+    "threshold": "threshold",
+    "onnxruntime": "device or version of ONNX Runtime",
+    "templates": "templates",
+}
 
 
-@dataclass(frozen=True)
-class RsaTable:
-    """A table that `score` or `measure` wrote. Proteins are numbered by their row in `index`."""
-
-    stored: Table
-
-    @classmethod
-    def open(cls, uri: str) -> "RsaTable":
-        """Open the table in a local folder or at a URI."""
-        return cls(open_table(locate(uri), RSA_TABLE))
-
-    @property
-    def folder(self) -> Location:
-        return self.stored.folder
-
-    @property
-    def scale(self) -> Scale:
-        settings = self.stored.manifest["settings"]
-        return Scale(name=settings["scale"], maxima=settings["maxima"])
+class RsaTable(ABC):
+    """Rows for whole proteins, which are numbered by their row in `index`."""
 
     @property
-    def threshold(self) -> float:
-        return float(self.stored.manifest["settings"]["threshold"])
-
-    @property
+    @abstractmethod
     def schema(self) -> pa.Schema:
-        is_measured = self.stored.manifest["settings"]["job"] == "measure"
-        return MEASURED_SCHEMA if is_measured else SCHEMA
+        """The columns of its rows."""
 
-    @cached_property
+    @property
+    @abstractmethod
     def index(self) -> pa.Table:
-        """A row for each protein, with its names and the place of its rows."""
-        if PROTEIN_INDEX not in self.stored.manifest["files"]:  # format 1
-            return pa.concat_tables(_in_turn(self._index_of_part, self.stored.manifest["parts"]))
-        with open_part(self.stored.files[PROTEIN_INDEX]) as parquet:
-            return parquet.read().combine_chunks().cast(INDEX_SCHEMA)
+        """A row for each protein, with its names and the place of its rows, in their order."""
 
+    @property
+    @abstractmethod
+    def part_names(self) -> Sequence[str]:
+        """The names of its parts, in the order of the index."""
+
+    @abstractmethod
     def read_part(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         """Return a part's rows. A column that its format does not have is null."""
-        wanted = pa.schema([self.schema.field(name) for name in columns or self.schema.names])
-        with open_part(self.stored.files[name]) as parquet:
-            present = [name for name in wanted.names if name in parquet.schema_arrow.names]
-            return with_every_column(parquet.read(present, use_threads=False), wanted)
+
+    @cached_property
+    def proteins_by_part(self) -> dict[str, Array]:
+        """The numbers of each part's proteins."""
+        return dict(_by_part(self.index["part"]))
 
     def rows(
         self, proteins: Array | None = None, columns: Sequence[str] | None = None
     ) -> Iterator[pa.Table]:
-        """Yield the rows of these proteins, or of all, from each part that holds any of them."""
+        """Yield the rows of these proteins, or of all, in order and a few parts at a time."""
         if proteins is None:
-            return _in_turn(lambda p: self.read_part(p, columns), self.stored.manifest["parts"])
+            return _joined(_in_turn(lambda part: self.read_part(part, columns), self.part_names))
         chosen = self.index.take(np.unique(proteins))
         starts, lengths = chosen["start"].to_numpy(), chosen["length"].to_numpy()
 
@@ -87,21 +86,113 @@ class RsaTable:
             wanted = [np.arange(starts[i], starts[i] + lengths[i]) for i in members]
             return self.read_part(part, columns).take(np.concatenate(wanted))
 
-        return _in_turn(read, _by_part(chosen["part"]))
+        return _joined(_in_turn(read, _by_part(chosen["part"])))
 
-    def take(self, proteins: Array, positions: Array) -> pa.Table:
-        """Return the row of each protein's residue at each position, which counts from 1."""
+    def take(
+        self, proteins: Array, positions: Array, columns: Sequence[str]
+    ) -> tuple[pa.Table, Array]:
+        """Return the rows of some residues, in any order, and where each residue's row is.
+
+        A residue is a protein's number and a position, which counts from 1.
+        """
         wanted = self.index["start"].to_numpy()[proteins] + positions - 1
-        groups = _by_part(self.index["part"].take(proteins))
-        plain = plain_schema(self.schema)
-        found = _in_turn(lambda g: self.read_part(g[0]).take(wanted[g[1]]).cast(plain), groups)
+        groups = _by_part(self.index["part"].combine_chunks().dictionary_encode().take(proteins))
+        found = _in_turn(lambda g: self.read_part(g[0], columns).take(wanted[g[1]]), groups)
+        rows = pa.concat_tables([self.schema.empty_table().select(columns), *found])
         order = np.concatenate([np.empty(0, int), *(members for _, members in groups)])
-        return pa.concat_tables([plain.empty_table(), *found]).take(np.argsort(order))
+        return rows.combine_chunks(), np.argsort(order)
 
-    def _index_of_part(self, name: str) -> pa.Table:
-        with open_part(self.stored.files[name]) as parquet:
-            rows = parquet.read(["protein_id", "proteome", "position", "residue"])
-            return index_from_rows(rows, name, protein_keys(parquet))
+
+@dataclass(frozen=True)
+class StoredRsaTable(RsaTable):
+    """What `score` or `measure` wrote: one table, or a folder of them that are read as one."""
+
+    folder: Location
+    shards: Sequence[Table]
+
+    @classmethod
+    def open(cls, uri: str | Location) -> "StoredRsaTable":
+        """Open the table, or the tables, in a local folder or at a URI."""
+        folder = uri if isinstance(uri, Location) else locate(uri)
+        table = cls(folder, open_shards(folder, RSA_TABLE))
+        if table.shards[1:]:
+            refuse_differences(table.shards, _SHARED_SETTINGS)
+            table._refuse_repeated_proteins()
+        return table
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def settings(self) -> Json:
+        """The settings of the job that wrote it."""
+        return dict(self.shards[0].manifest["settings"])
+
+    @property
+    def identity(self) -> str:
+        """A short hash of all that decided its rows, wherever it is kept."""
+        identities = [shard.manifest["identity"] for shard in self.shards]
+        return digest(json.dumps(identities, sort_keys=True))[:12]
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(name=self.settings["scale"], maxima=self.settings["maxima"])
+
+    @property
+    def threshold(self) -> float:
+        return float(self.settings["threshold"])
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return MEASURED_SCHEMA if self.settings["job"] == "measure" else SCHEMA
+
+    @cached_property
+    def parts(self) -> dict[str, File]:
+        """Each Parquet file, by its path from the folder."""
+        files = (file for shard in self.shards for file in shard.parts)
+        return {file.location.relative_to(self.folder): file for file in files}
+
+    @property
+    def part_names(self) -> Sequence[str]:
+        return list(self.parts)
+
+    @cached_property
+    def index(self) -> pa.Table:
+        return pa.concat_tables(_in_turn(self._index_of_shard, self.shards)).combine_chunks()
+
+    def read_part(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        wanted = pa.schema([self.schema.field(n) for n in columns]) if columns else self.schema
+        with open_part(self.parts[name]) as parquet:
+            rows = parquet.read(wanted.names, use_threads=False)
+        if {"rsa", "exposed"} <= set(rows.column_names) and rows["rsa"].null_count:
+            # Formats 1 and 2 call a residue with no RSA buried.
+            exposed = pc.if_else(pc.is_valid(rows["rsa"]), rows["exposed"], None)
+            rows = rows.drop_columns("exposed").append_column("exposed", exposed)
+        return with_every_column(rows, wanted)
+
+    def _index_of_shard(self, shard: Table) -> pa.Table:
+        if PROTEIN_INDEX in shard.manifest["files"]:
+            with open_part(shard.files[PROTEIN_INDEX]) as parquet:
+                index = parquet.read(use_threads=False)
+        else:  # format 1
+            index = pa.concat_tables(_in_turn(_index_of_part, shard.parts))
+        paths = index["part"]
+        if subfolder := shard.folder.relative_to(self.folder):
+            paths = pc.binary_join_element_wise(subfolder, paths, "/")
+        return with_every_column(
+            index.drop_columns("part").append_column("part", paths), INDEX_SCHEMA
+        )
+
+    def _refuse_repeated_proteins(self) -> None:
+        """Tables of one proteome on different days are not its shards."""
+        copies = self.index.group_by(["proteome", "protein_id"]).aggregate([("part", "list")])
+        repeated = copies.filter(pc.greater(pc.list_value_length(copies["part_list"]), 1))
+        for first in repeated.sort_by("protein_id")[:1].to_pylist():
+            one, other, *_ = sorted(part.rpartition("/")[0] for part in first["part_list"])
+            raise UserError(
+                f"The tables in {self.folder} cannot be read as one: {one} and {other} both hold "
+                f"{first['protein_id']}. Name one of them."
+            )
 
 
 def read_earlier_values(part: File) -> Iterator[tuple[Json, Columns]]:
@@ -118,12 +209,29 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
     )
 
 
-def _by_part(parts: pa.ChunkedArray) -> list[tuple[str, Array]]:
-    """Return each part's name with the places at which it occurs."""
+def _index_of_part(part: File) -> pa.Table:
+    with open_part(part) as parquet:
+        rows = parquet.read(["protein_id", "proteome", "position", "residue"])
+        return index_from_rows(rows, part.location.name, protein_keys(parquet))
+
+
+def _by_part(parts: pa.Array | pa.ChunkedArray) -> list[tuple[str, Array]]:
+    """Return each part's name with the places at which it occurs, in order of the first."""
     numbered = pa.table({"part": parts, "place": np.arange(len(parts))})
     groups = numbered.group_by("part", use_threads=False).aggregate([("place", "list")])
     places = (np.asarray(members.values) for members in groups["place_list"])
-    return sorted(zip(groups["part"].to_pylist(), places, strict=True), key=lambda g: g[0])
+    return sorted(zip(groups["part"].to_pylist(), places, strict=True), key=lambda g: g[1][0])
+
+
+def _joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    for table in tables:
+        waiting.append(table)
+        if sum(map(len, waiting)) >= _MIN_ROWS:
+            yield pa.concat_tables(waiting).combine_chunks()
+            waiting = []
+    if waiting:
+        yield pa.concat_tables(waiting).combine_chunks()
 
 
 def _in_turn(read: Callable[[T], pa.Table], parts: Iterable[T]) -> Iterator[pa.Table]:

@@ -27,6 +27,11 @@ def write_header(stream: IO[bytes], names: Sequence[str], separator: str) -> Non
     write_rows(stream, pa.table([[name] for name in names], list(names)), separator)
 
 
+def count_formulas(cells: pa.Array | pa.ChunkedArray) -> int:
+    """Return how many of these cells are written with a leading apostrophe, to stay text."""
+    return int(pc.sum(_is_formula(cells)).as_py() or 0)
+
+
 def write_rows(stream: IO[bytes], rows: pa.Table, separator: str) -> None:
     """Write rows with a null as an empty cell, and quotes only around cells that need them."""
     for batch in rows.to_batches(_BATCH_ROWS):
@@ -42,6 +47,13 @@ def _utf8(cell: object) -> bytes | None:
     return None if cell is None else str(cell).encode(errors="replace")
 
 
+def _is_formula(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    starts_like_one = pc.match_substring_regex(cells, _FORMULA)
+    if not pc.any(starts_like_one).as_py():
+        return starts_like_one
+    return pc.and_not(starts_like_one, pc.match_substring_regex(cells, _NOT_A_FORMULA))
+
+
 def _cells(column: pa.Array, separator: str) -> pa.Array:
     if pa.types.is_boolean(column.type):
         return pc.if_else(column, "True", "False")
@@ -51,9 +63,7 @@ def _cells(column: pa.Array, separator: str) -> pa.Array:
         # Most numbers are rounded to a few values, and printing one is the costly step.
         distinct = column.dictionary_encode()
         return distinct.dictionary.cast(pa.string()).take(distinct.indices)
-    is_formula = pc.and_not(
-        pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _NOT_A_FORMULA)
-    )
+    is_formula = _is_formula(column)
     if pc.any(is_formula).as_py():
         column = pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)
     needs_quotes = pc.match_substring_regex(column, f'["\r\n{separator}]')

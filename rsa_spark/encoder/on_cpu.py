@@ -1,5 +1,6 @@
 """The encoder on a processor: ESM-2's graph in ONNX Runtime, one piece at a time."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -67,7 +68,7 @@ class CpuEncoder(Encoder):
                 "which give slightly different results. Install one version on every machine."
             )
         # Spark sets this to spark.task.cpus, and XGBoost and BLAS follow it too. 0: every core.
-        threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0)
+        threads = math.ceil(float(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0))
         session = _session(self.host.path(self.files[spec][0]), threads)
         # One piece a call: activations are quantised over the whole call, so in a batch a
         # protein's result would depend on its neighbours.

@@ -7,7 +7,7 @@ import numpy as np
 
 from rsa_spark.errors import FormatError
 from rsa_spark.formats.parsed_file import ParsedFile, check_position, malformed
-from rsa_spark.protein import ASA, PHI, PSI, SS8, SS8_STATES, Track
+from rsa_spark.protein import ASA, AUTHOR_NUMBER, PHI, PSI, SS8, SS8_STATES, Track, author_number
 
 _ROW = re.compile(r"(?P<number>[ \d-]{4}[\d>])(?P<insertion>.)(?P<chain>.) (?P<letter>[A-Za-z]) ")
 # With the hydrogen bond that follows it, which shows that the columns have not slipped.
@@ -101,6 +101,7 @@ def _chain(listed: list[Row], context: str) -> ParsedFile:
         SS8: [row.state for row in rows],
         PHI: [row.phi for row in rows],
         PSI: [row.psi for row in rows],
+        AUTHOR_NUMBER: [author_number(row.number, row.insertion) for row in rows],
     }
     return ParsedFile(
         "".join(row.letter for row in rows),

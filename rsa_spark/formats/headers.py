@@ -3,10 +3,15 @@
 import re
 from typing import NamedTuple
 
-_UNIPROT = r"([OPQ]\d[A-Z\d]{3}\d(?:-\d+)?|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2}(?:-\d+)?)"
-# A file name cannot hold "|" everywhere, so scripts replace it.
+UNIPROT = r"(?:[OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d(?:[A-Z][A-Z\d]{2}\d){1,2})(?:-\d+)?"
+REFSEQ, ENSEMBL = r"[ANWXY][MP]_\d{6,9}", r"ENS[A-Z]*[PT]\d{11}"
+# Of one protein or transcript, and so of one way to number the residues.
+ACCESSION = rf"(?:{UNIPROT}|{REFSEQ}|{ENSEMBL})(?:\.\d+)?"
+
+# A file name cannot hold "|" everywhere, so scripts replace it. NCBI adds a version.
 _UNIPROT_NAME = re.compile(
-    rf"(?:sp|tr)[|_-]{_UNIPROT}(?:[|_-][A-Z\d]+_[A-Z\d]+|\|.*)?|AF-{_UNIPROT}-F1-\w+|{_UNIPROT}"
+    rf"(?:gi\|\d+\|)?(?:sp|tr)[|_-]({UNIPROT})(?:\.\d+)?(?:[|_-][A-Z\d]+_[A-Z\d]+|\|.*)?"
+    rf"|AF-({UNIPROT})-F1-\w+|({UNIPROT})"
 )
 _ENSEMBL_ID = re.compile(r"ENS[A-Z]*P\d{11}(\.\d+)?(?=$|\|)")
 _NCBI_ID = re.compile(
@@ -21,7 +26,7 @@ _GENE = [
     for pattern in (
         r"\bGN=(.+?)(?= [A-Z]{2}=|$)",  # UniProt
         r"\bgene_symbol:(\S+)",  # Ensembl
-        r"\[gene=([^]]+)\]",  # NCBI's translated coding sequences
+        r"\[gene=(.+?)\](?= |\[\w+=|$)",  # NCBI's translated coding sequences
         r"^(\S+) \[organism=.*\[GeneID=",  # NCBI Datasets
         r"(?:^| )gene:(\S+)",  # Ensembl, for a gene with no symbol
     )
@@ -67,7 +72,7 @@ def uniprot_accession(name: str) -> str | None:
 
 def uniprot_entry_name(protein_id: str) -> str | None:
     """Return the entry name in a FASTA id: P53_HUMAN for sp|P04637|P53_HUMAN."""
-    match = re.fullmatch(r"(?:sp|tr)\|[^|]+\|([^|]+)", protein_id)
+    match = re.fullmatch(r"(?:gi\|\d+\|)?(?:sp|tr)\|[^|]+\|([^|]+)", protein_id)
     return match[1] if match else None
 
 

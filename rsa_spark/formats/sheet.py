@@ -1,10 +1,11 @@
 """A table as a spreadsheet saves it. Every cell stays text, so `NA` and `1E10` can be ids."""
 
 import csv
-import io
+import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,20 @@ from rsa_spark.errors import FormatError
 from rsa_spark.protein import Array
 
 OVERFLOW = "(cells past the header)"
-_MAX_TITLE_LINES = 30
+DELIMITERS = "\t,; "
+_MAX_TITLE_LINES, _MAX_HEADER = 30, 100_000
 _BATCH_ROWS = 20_000
+
+
+T = TypeVar("T")
+
+
+class Header(NamedTuple):
+    """The line that names a table's columns."""
+
+    line_number: int
+    delimiter: str
+    names: list[str]
 
 
 class NoHeaderError(FormatError):
@@ -28,7 +41,11 @@ def read_sheet(text: str, required: Sequence[str]) -> pd.DataFrame:
 
     Columns are categorical, so that a table of millions of rows takes a few bytes for each cell.
     """
-    delimiter, header_line, names = find_header(text, [(name,) for name in required])
+    found = find_header(text, lambda names: set(required) <= set(_lower_case(names)))
+    if found is None:
+        raise NoHeaderError(f"it has no header with the columns {', '.join(required)}")
+    header_line, delimiter, names = found[0]
+    names = _lower_case(names)
     if repeated := {name for name in names if name and names.count(name) > 1}:
         raise FormatError(f"its header has the column {min(repeated)!r} twice")
     lines = array("q")
@@ -51,19 +68,23 @@ def map_cells(cells: "pd.Series[str]", convert: Callable[[str], object], dtype: 
 
 def number(text: str) -> float:
     """Return a cell's number, or NaN. No value reaches 1,000, so a comma is a decimal mark."""
+    # Word processors and some spreadsheets write a typographic minus.
+    plain = text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     try:
-        # Word processors and some spreadsheets write a typographic minus.
-        return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        return float(plain[:-1]) / 100 if plain.endswith("%") else float(plain)
     except ValueError:
         return np.nan
+
+
+def _lower_case(names: list[str]) -> list[str]:
+    return [name.strip().lower() for name in names]
 
 
 def _rows(
     text: str, delimiter: str, header_line: int, width: int, lines: "array[int]"
 ) -> Iterator[list[str]]:
     """Yield `width` cells and the overflow of each row, and append its line number to `lines`."""
-    stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # a quarter of StringIO's size
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             if reader.line_num > header_line:
@@ -93,19 +114,22 @@ def _is_filler(sheet: pd.DataFrame, names: list[str]) -> Array:
     return np.asarray(empty | header | comment)
 
 
-def find_header(text: str, required: Sequence[Sequence[str]]) -> tuple[str, int, list[str]]:
-    """Return the delimiter, the header's line number and its lower-case names.
+def find_header(text: str, recognise: Callable[[list[str]], T | None]) -> tuple[Header, T] | None:
+    """Return the first line whose names `recognise` knows, with what that returns for them."""
+    titles = 0
+    for line_number, line in enumerate(lines_of(text), 1):
+        for delimiter in DELIMITERS if line.strip() and not line.startswith("##") else ():
+            rows = csv.reader([line[:_MAX_HEADER]], delimiter=delimiter, skipinitialspace=True)
+            names = next(rows, [])
+            # Words in a title are separated by spaces too, but its first is no column's name.
+            if (found := recognise(names)) and (delimiter != " " or recognise(names[1:]) != found):
+                return Header(line_number, delimiter, names), found
+        titles += bool(line.strip()) and not line.startswith("##")
+        if titles == _MAX_TITLE_LINES:
+            break
+    return None
 
-    `required` has, for each column that must be there, the names that it may go by.
-    """
-    for line_number, line in enumerate(text[:100_000].split("\n")[:_MAX_TITLE_LINES], 1):
-        for delimiter in "\t,; ":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [cell.strip().lower() for cell in cells]
-            if not all(set(choices) & set(names) for choices in required):
-                continue
-            # Words in a title are separated by spaces too.
-            if delimiter != " " or any(names[0] in choices for choices in required):
-                return delimiter, line_number, names
-    columns = ", ".join(choices[0] for choices in required)
-    raise NoHeaderError(f"it has no header with the columns {columns}")
+
+def lines_of(text: str) -> Iterator[str]:
+    """Yield the lines with their ends, without holding another copy of the text."""
+    return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))

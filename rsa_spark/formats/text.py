@@ -20,6 +20,11 @@ class NotTextError(FormatError):
     """The file is an archive or in another encoding, so nothing in it can be seen."""
 
 
+def too_large(limit: int = MAX_FILE_BYTES) -> FormatError:
+    """Return the error for a file that is past its limit in bytes, once it is unpacked."""
+    return FormatError(f"it is larger than the limit of {limit // 2**20} MB")
+
+
 def refuse_binary(head: str) -> None:
     """Raise a NotTextError that names the cause, if a file starts like UTF-16 or an archive."""
     if head.startswith("PK\x03\x04") or head[257:262] == "ustar":
@@ -54,9 +59,8 @@ def read_text(file: File, limit: int = MAX_FILE_BYTES) -> str:
 
     The text is measured before it is held, so a file past the limit costs no memory.
     """
-    too_large = FormatError(f"it is larger than the limit of {limit // 2**20} MB")
     if file.size > limit:
-        raise too_large
+        raise too_large(limit)
     data = file.read()
     with open_text(io.BytesIO(data)) as text:
         head = text.read(_BLOCK)
@@ -65,7 +69,7 @@ def read_text(file: File, limit: int = MAX_FILE_BYTES) -> str:
         while size <= limit and (block := text.read(_BLOCK)):
             size += len(block)
     if size > limit:
-        raise too_large
+        raise too_large(limit)
     if size == len(head):
         return head
     with open_text(io.BytesIO(data)) as text:

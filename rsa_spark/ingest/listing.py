@@ -65,12 +65,15 @@ class Inputs:
         ]
 
 
-def list_inputs(uris: Sequence[str], out: Location | None = None) -> Inputs:
+def list_inputs(
+    uris: Sequence[str], out: Location | None = None, pipes: PipeCopies | None = None
+) -> Inputs:
     """List every INPUT, and raise a UserError if one has no file to read.
 
-    A folder that holds `out`, or any other result, is listed without it.
+    A folder that holds `out`, or any other result, is listed without it. `pipes` has those that an
+    earlier listing has read.
     """
-    uris, pipes = list(dict.fromkeys(uris)), PipeCopies()
+    uris, pipes = list(dict.fromkeys(uris)), pipes or PipeCopies()
     skipped: set[Skipped] = set()
     tables, paths = [], []
 

@@ -19,24 +19,25 @@ class PipeCopies:
     """Temporary files with what the pipes held. They are removed when this object goes."""
 
     def __init__(self) -> None:
-        self.count = 0
+        self.copies: dict[str, Location] = {}
 
     def file_for(self, uri: str) -> Location:
         """Return a copy of the pipe that `uri` names, or if it names no pipe, its own location."""
         location = locate(uri)
         if uri != STDIN and not _is_pipe(str(location)):
             return location
+        if uri in self.copies:
+            return self.copies[uri]
         if uri == STDIN and sys.stdin.isatty():
             raise UserError("'-' reads standard input, but nothing is piped to it.")
-        self.count += 1
-        copy = Path(
-            self._folder.name, f"pipe{self.count}", "stdin" if uri == STDIN else location.name
-        )
+        name = "stdin" if uri == STDIN else location.name
+        copy = Path(self._folder.name, f"pipe{len(self.copies) + 1}", name)
         copy.parent.mkdir()
         source = nullcontext(sys.stdin.buffer) if uri == STDIN else location.open()
         with source as pipe, copy.open("wb") as stream:
             shutil.copyfileobj(pipe, stream)
-        return locate(copy)
+        self.copies[uri] = locate(copy)
+        return self.copies[uri]
 
     @cached_property
     def _folder(self) -> "tempfile.TemporaryDirectory[str]":

@@ -95,7 +95,7 @@ def prepare_job(
         raise UserError("The output's name is empty.")
     label_scale = load_scale(request.label_scale) if request.label_scale else None
     encoder = encoder_for(encoders, request.device)
-    inputs = list_inputs(request.inputs, locate(request.out))
+    inputs = list_inputs(request.inputs, locate(request.out), request.pipes)
     identity = {
         "job": name,
         "inputs": None,

@@ -1,9 +1,10 @@
 """What every job is asked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rsa_spark.defaults import DEFAULT_DEVICE, DEFAULT_MAX_REJECTS
+from rsa_spark.ingest.pipes import PipeCopies
 
 
 @dataclass(frozen=True)
@@ -19,3 +20,4 @@ class Request:
     weights: str | None = None
     embeddings: str | None = None
     device: str = DEFAULT_DEVICE
+    pipes: PipeCopies = field(default_factory=PipeCopies)  # so that it can be listed twice

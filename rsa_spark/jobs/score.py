@@ -9,7 +9,7 @@ from pyspark.sql import SparkSession
 
 from rsa_spark.console import duration
 from rsa_spark.datasets.rsa_index import write_described_part
-from rsa_spark.datasets.rsa_reader import RsaTable
+from rsa_spark.datasets.rsa_reader import StoredRsaTable
 from rsa_spark.defaults import DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
 from rsa_spark.errors import UserError
 from rsa_spark.ingest.kinds import LABEL_KINDS, PROFILE_KINDS
@@ -60,7 +60,7 @@ def score(request: Request, options: ScoreOptions) -> str:
         "score",
         request,
         RSA_TABLE,
-        _settings(scorer),
+        _settings(scorer) | _previous_setting(options, previous),
         scorer.encoder.specs,
         "none",
         read_folders=[*names, options.previous],
@@ -114,6 +114,13 @@ def _settings(scorer: Scorer) -> Json:
     }
 
 
+def _previous_setting(options: ScoreOptions, previous: StoredRsaTable | None) -> Json:
+    """A comparison adds a file to the output, so it is part of the run's identity."""
+    if options.previous_latest:  # not the table, or a later one would make a finished run another
+        return {"previous": f"the latest in {locate(options.previous_latest)}"}
+    return {"previous": previous.identity} if previous else {}
+
+
 def _part_count(spark: SparkSession, stats: InputStats, scorer: Scorer) -> int:
     """Plan whole waves of parts. A cluster that may grow gets enough parts to ask for more."""
     slots, seconds = max(task_slots(spark), 1), stats.costs.total() / MICROSECONDS
@@ -141,17 +148,20 @@ def _refuse_ignored_profiles(model: str | None, inputs: Inputs) -> None:
         )
 
 
-def _open_previous(options: ScoreOptions, out: Location) -> RsaTable | None:
+def _open_previous(options: ScoreOptions, out: Location) -> StoredRsaTable | None:
     if options.previous and options.previous_latest:
         raise UserError("Give either --previous or --previous-latest.")
     if options.previous_latest:
-        latest = latest_table(locate(options.previous_latest), RSA_TABLE, excluding=out)
-        return RsaTable(latest) if latest else None
+        parent = locate(options.previous_latest)
+        if not parent.is_folder() and not parent.resolved().holds(out.resolved()):
+            raise UserError(f"--previous-latest names {parent}, and there is no such folder.")
+        latest = latest_table(parent, RSA_TABLE, excluding=out)
+        return StoredRsaTable(latest.folder, [latest]) if latest else None
     if options.max_removed is not None and not options.previous:
         raise UserError("--max-removed needs --previous or --previous-latest.")
     if options.previous and locate(options.previous) == out:
         raise UserError("--previous may not be the output. Write the new table beside the old.")
-    return RsaTable.open(options.previous) if options.previous else None
+    return StoredRsaTable.open(options.previous) if options.previous else None
 
 
 def _max_removed(options: ScoreOptions) -> float:

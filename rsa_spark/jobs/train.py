@@ -4,28 +4,21 @@ import logging
 from dataclasses import replace
 
 from rsa_spark.accuracy import describe
-from rsa_spark.errors import FormatError, UserError
-from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.formats.scale_table import load_scale
-from rsa_spark.formats.text import open_text
 from rsa_spark.jobs.job import commit, prepare_job
 from rsa_spark.jobs.learning import locked_training_set
 from rsa_spark.jobs.request import Request
+from rsa_spark.jobs.validation_set import ValidationSet
 from rsa_spark.learners.network import require_torch
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.saving import model_files
-from rsa_spark.protein import digest
 from rsa_spark.spark.distributed_xgboost import xgboost_workers
 from rsa_spark.spark.java import FULL_JAVA
 from rsa_spark.spark.runner import SparkRunner
-from rsa_spark.spark.training_set import (
-    NO_FAMILIES,
-)
-from rsa_spark.storage import locate
+from rsa_spark.spark.training_set import NO_FAMILIES
 from rsa_spark.storage.manifest import MODEL
 from rsa_spark.training.splits import joined
 from rsa_spark.training.trainer import Trainer, check_beats_constant, sampling_notes
-from rsa_spark.training.training_set import TrainingSet
 
 log = logging.getLogger(__name__)
 
@@ -38,21 +31,23 @@ def train(
     if recipe.has_network:
         require_torch()
     scale = load_scale(recipe.scale)
-    held_out = _sequence_hashes(validation) if validation else frozenset()
-    if validation:
-        request = replace(request, inputs=[*request.inputs, validation])
-    settings = {
-        **recipe.identity(scale),
-        "validation": validation and digest(repr(sorted(held_out))),
-    }
-    job = prepare_job("train", request, MODEL, settings, recipe.encoders, read_files=[recipe_name])
+    held_out = ValidationSet.read(validation) if validation else None
+    if held_out and held_out.is_missing_from(request):
+        request = replace(request, inputs=[*request.inputs, held_out.fasta])
+    settings = {**recipe.identity(scale), "validation": held_out and held_out.identity}
+    if workers:  # each sees other rows, so their number changes the trees a little
+        settings["workers"] = workers
+    job = prepare_job(
+        "train", request, MODEL, settings, recipe.encoders, read_files=[recipe_name, validation]
+    )
     has_trees = any(stage.learner.kind == "trees" for stage in recipe.all_stages)
 
     with job.session(FULL_JAVA) as (spark, encoder):
         workers = xgboost_workers(spark, workers) if has_trees else None
         with locked_training_set(spark, job, encoder, [recipe]) as (training_set, stats):
             runner = SparkRunner(spark, job.output, workers)
-            trainer = Trainer(recipe, scale, _with_validation(training_set, held_out), runner)
+            marked = held_out.marked_in(training_set) if held_out else training_set
+            trainer = Trainer(recipe, scale, marked, runner)
             notes = _log_limits(trainer)
             model = trainer.model()
             check_beats_constant(model)
@@ -61,11 +56,6 @@ def train(
     accuracy = describe(model.summary["held_out"][recipe.stages[-1].name])
     caution = "" if any(p.family for p in training_set.proteins) else f"\n{NO_FAMILIES}"
     return f"{summary}\nOn the chains held out of the fit: {accuracy}.{caution}"
-
-
-def _with_validation(training_set: TrainingSet, hashes: frozenset[str]) -> TrainingSet:
-    marked = (replace(p, in_validation=p.sequence_hash in hashes) for p in training_set.proteins)
-    return training_set.only(marked)
 
 
 def _log_limits(trainer: Trainer) -> list[str]:
@@ -77,17 +67,3 @@ def _log_limits(trainer: Trainer) -> list[str]:
     for note in notes:
         log.info(note)
     return notes
-
-
-def _sequence_hashes(fasta: str) -> frozenset[str]:
-    file = locate(fasta)
-    if not file.exists():
-        raise UserError(f"--validation takes a FASTA file, and there is no file {file}.")
-    try:
-        with file.open() as stream, open_text(stream) as text:
-            hashes = frozenset(digest(r.sequence) for r in read_fasta(text) if not r.fault)
-    except FormatError as error:
-        raise UserError(f"{file}: {error}") from None
-    if not hashes:
-        raise UserError(f"--validation takes a FASTA file, and {file} holds no proteins.")
-    return hashes

@@ -28,6 +28,8 @@ def xgboost_workers(spark: SparkSession, asked: int | None) -> int | None:
             "Distributed XGBoost cannot run under dynamic allocation. Pass --conf "
             "spark.dynamicAllocation.enabled=false, with a fixed number of executors."
         )
+    if not str(spark.conf.get("spark.task.cpus", "1")).isdigit():
+        raise UserError("Distributed XGBoost needs a whole number for spark.task.cpus.")
     slots = task_slots(spark, asked or 1)
     if slots < (asked or 1):
         raise UserError(

@@ -16,7 +16,10 @@ from rsa_spark.errors import UserError
 # A heap that starts small stays close to what is in use.
 LIGHT_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms160m -Xmn48m -XX:MetaspaceSize=256m"
 FULL_JAVA = ""  # for a job whose rows pass through Java
-_INSTALL_JAVA = "Install Java 17: apt install openjdk-17-jre-headless, or brew install openjdk@17."
+_INSTALL_JAVA = (
+    "Install Java 17: apt install openjdk-17-jre-headless, or on a Mac: brew install openjdk@17 && "
+    'export JAVA_HOME="$(brew --prefix openjdk@17)/libexec/openjdk.jdk/Contents/Home".'
+)
 
 
 def check_java() -> None:

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from rsa_spark.console import counted
-from rsa_spark.datasets.rsa_reader import RsaTable, read_earlier_values
+from rsa_spark.datasets.rsa_reader import StoredRsaTable, read_earlier_values
 from rsa_spark.datasets.text import tsv
 from rsa_spark.errors import UserError
 from rsa_spark.ingest.file_table import batched
@@ -41,7 +41,7 @@ _DECISIVE = {
 class Comparison:
     """A run's proteins beside those of an earlier table. On the first day there is none."""
 
-    table: RsaTable | None
+    table: StoredRsaTable | None
     proteins: DataFrame  # with the `previous_values` that can be copied
     changes: DataFrame  # proteome, protein_id and change
     counts: dict[str, Counter[str]]  # by proteome, then by change
@@ -49,12 +49,12 @@ class Comparison:
 
     @classmethod
     def of(
-        cls, proteins: DataFrame, table: RsaTable | None, scorer: Scorer, settings: Json
+        cls, proteins: DataFrame, table: StoredRsaTable | None, scorer: Scorer, settings: Json
     ) -> "Comparison":
         """Join on all that decides a protein's values, to copy them, and on its id, to compare."""
         previous = _read_previous(proteins.sparkSession, table)
         joined = _with_previous_values(proteins, previous, scorer)
-        earlier = table.stored.manifest["settings"] if table else settings
+        earlier = table.settings if table else settings
         differences = [
             word for key, word in _DECISIVE.items() if earlier.get(key) != settings.get(key)
         ]
@@ -128,10 +128,10 @@ class Comparison:
         return f"Nothing is copied from {self.table.folder}, because it has {cause}."
 
 
-def _read_previous(spark: SparkSession, table: RsaTable | None) -> DataFrame:
+def _read_previous(spark: SparkSession, table: StoredRsaTable | None) -> DataFrame:
     if table is None:
         return create_frame(spark, [], PREVIOUS)
-    parts = table.stored.parts
+    parts = list(table.parts.values())
 
     def read(rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:

@@ -56,7 +56,7 @@ _PROTEIN_KEY = ["proteome", "protein_id"]
 
 def match_inputs(spark: SparkSession, inputs: Inputs, options: LabelOptions) -> DataFrame:
     """Return MATCHING rows, in groups that `assemble_groups` turns into proteins."""
-    if inputs.pipes.count and not is_local(spark):
+    if inputs.pipes.copies and not is_local(spark):
         raise UserError("Executors on a cluster cannot read a pipe. Save it as a file first.")
     kinds, partitions = inputs.amounts.keys(), _partition_count(spark, inputs)
     rows = _read_all_but_tool_files(spark, inputs, options)

@@ -20,6 +20,7 @@ Row = dict[str, Any]  # a list of numbers is a NumPy array, and a missing key is
 
 BATCH_ROWS = 500  # of proteins with profiles, that is about 20 MB
 DRIVER_BATCH_ROWS = 20_000
+_KEPT: dict[int, list[DataFrame]] = {}  # by their session's id
 
 
 def map_rows(
@@ -68,7 +69,14 @@ def null_columns(frame: DataFrame, schema: pa.Schema) -> DataFrame:
 
 def on_disk(frame: DataFrame) -> DataFrame:
     """Keep a frame once it is computed. In memory it would make Java's heap grow with the input."""
+    _KEPT.setdefault(id(frame.sparkSession), []).append(frame)
     return frame.persist(StorageLevel.DISK_ONLY)
+
+
+def release_kept_frames(spark: SparkSession) -> None:
+    """Free the frames that `on_disk` has kept, and none that the session's owner has cached."""
+    for frame in reversed(_KEPT.pop(id(spark), [])):
+        frame.unpersist()
 
 
 def look_up(table: Array, index: Column) -> Column:

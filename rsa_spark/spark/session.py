@@ -6,7 +6,7 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,7 +19,7 @@ from rsa_spark import errors
 from rsa_spark.errors import UserError
 from rsa_spark.spark.allocation import WorkerNeeds, find_allocation, local_master
 from rsa_spark.spark.java import LIGHT_JAVA, check_java, check_java_version, java_output_kept
-from rsa_spark.spark.rows import BATCH_ROWS
+from rsa_spark.spark.rows import BATCH_ROWS, release_kept_frames
 from rsa_spark.storage import EXECUTOR_VARIABLES
 
 log = logging.getLogger(__name__)
@@ -76,18 +76,31 @@ def spark_session(
     spark = running or _start(name, needs, java)
     given = spark.sparkContext.getConf()
     local = {**_LOCAL_SQL, "spark.sql.shuffle.partitions": str(default_parallelism(spark))}
-    for key, value in {**_SQL, **(local if is_local(spark) else {})}.items():
-        if not given.contains(key):
-            spark.conf.set(key, value)
+    wanted = {**_SQL, **(local if is_local(spark) else {})}
+    settings = {key: value for key, value in wanted.items() if not given.contains(key)}
     try:
-        with executor_errors_raised():
+        with temporary_settings(spark, settings), executor_errors_raised():
             yield spark
     finally:
         with suppress(Exception):  # Ctrl-C reaches Java too, so it may be gone
             if running:
-                spark.catalog.clearCache()
+                release_kept_frames(spark)
             else:
                 spark.stop()
+
+
+@contextmanager
+def temporary_settings(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
+    """Apply these settings in this block, and then leave the session's as they were found."""
+    before = {key: spark.conf.get(key, None) for key in settings}
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        with suppress(Exception):  # Ctrl-C reaches Java too, so it may be gone
+            for key, earlier in before.items():
+                spark.conf.unset(key) if earlier is None else spark.conf.set(key, earlier)
 
 
 def submitted_session(name: str) -> AbstractContextManager[object]:
@@ -116,15 +129,9 @@ def executor_errors_raised() -> Iterator[None]:
         raise
 
 
-@contextmanager
-def residue_batches(spark: SparkSession) -> Iterator[None]:
+def residue_batches(spark: SparkSession) -> AbstractContextManager[None]:
     """Send UDFs larger batches in this block, where a row is a residue and not a whole protein."""
-    before = spark.conf.get(_BATCH_SETTING)
-    spark.conf.set(_BATCH_SETTING, _RESIDUE_BATCH_ROWS)
-    try:
-        yield
-    finally:
-        spark.conf.set(_BATCH_SETTING, str(before))
+    return temporary_settings(spark, {_BATCH_SETTING: str(_RESIDUE_BATCH_ROWS)})
 
 
 def task_slots(spark: SparkSession, wanted: int = 1) -> int:
@@ -152,7 +159,7 @@ def possible_slots(spark: SparkSession) -> int:
     conf = spark.sparkContext.getConf()
     executors = int(conf.get("spark.dynamicAllocation.maxExecutors", str(_MAX_SLOTS)))
     cores = int(conf.get("spark.executor.cores", str(_TYPICAL_EXECUTOR_CORES)))
-    return min(executors * cores // int(conf.get("spark.task.cpus", "1")), _MAX_SLOTS)
+    return min(executors * int(cores / float(conf.get("spark.task.cpus", "1"))), _MAX_SLOTS)
 
 
 def default_parallelism(spark: SparkSession) -> int:
@@ -237,6 +244,9 @@ def _start(name: str, needs: WorkerNeeds, java: str) -> SparkSession:
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     # PySpark's own handler calls into Java on the connection that it has just interrupted.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Java's end of this connection closes in mid-message on Ctrl-C, which would print a traceback.
+    server: Any = spark.sparkContext._accumulatorServer
+    server.handle_error = lambda *_: log.debug("The accumulators' link failed.", exc_info=True)
     return spark
 
 

@@ -43,6 +43,10 @@ class LocalLocation(Location):
         is_file = stat.S_ISREG(status.st_mode)
         return File(self, status.st_size, str(status.st_mtime_ns)) if is_file else None
 
+    def is_folder(self) -> bool:
+        """Return whether a folder is here, even an empty one."""
+        return os.path.isdir(self.path)
+
     def entries(self) -> Iterator[File | NotAFile]:
         """Yield what is below this folder, following links to other folders."""
         return self._entries(ancestors=frozenset())

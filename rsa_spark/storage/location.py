@@ -87,6 +87,10 @@ class Location(ABC):
         """Return whether a file is here. A folder does not count."""
         return self.stat() is not None
 
+    def is_folder(self) -> bool:
+        """Return whether a folder is here. In a bucket, that takes a file below it."""
+        return next(self.entries(), None) is not None
+
     def write(self, data: bytes) -> None:
         """Write the whole file at once, replacing any that is here."""
         with self.writer() as stream:

@@ -63,8 +63,19 @@ class Table:
 
 def open_table(folder: Location, *formats: Format) -> Table:
     """Return the output in a folder. Raise a UserError unless it is whole and of these formats."""
-    files = {file.location.relative_to(folder): file for file in folder.files()}
-    manifest, wanted = read_manifest(folder), formats[0].name
+    return checked_table(folder, files_by_name(folder), read_manifest(folder), *formats)
+
+
+def files_by_name(folder: Location) -> dict[str, File]:
+    """Return every file below a folder, by its path from there."""
+    return {file.location.relative_to(folder): file for file in folder.files()}
+
+
+def checked_table(
+    folder: Location, files: dict[str, File], manifest: Json | None, *formats: Format
+) -> Table:
+    """Do what `open_table` does, for a folder whose files and manifest have been read."""
+    wanted = formats[0].name
     if SUCCESS not in files and (manifest or any(name.startswith(STAGING) for name in files)):
         raise UserError(f"{folder} is unfinished. Run the command that began it again.")
     if manifest is None:

@@ -20,6 +20,7 @@ from rsa_spark.storage.manifest import (
     Json,
     checksum,
     damaged_files,
+    files_by_name,
     read_manifest,
     stored_parts,
 )
@@ -221,7 +222,7 @@ class Output:
             self.staged(name).move_to(self.folder / name)
 
     def _files(self) -> dict[str, File]:
-        named = ((file.location.relative_to(self.folder), file) for file in self.folder.files())
+        named = files_by_name(self.folder).items()
         return {name: file for name, file in named if not name.startswith((".", f"{STAGING}/"))}
 
     def _written_files(self) -> set[str]:

@@ -1,6 +1,5 @@
 """Parquet parts, read with their page checksums verified. Parts that have none open too."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -10,6 +9,8 @@ import pyarrow.parquet as pq
 
 from rsa_spark.errors import DamagedError
 from rsa_spark.storage.location import File
+
+_SMALL = 2**20  # bytes
 
 
 def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
@@ -36,10 +37,10 @@ def reporting_damage(part: File) -> Iterator[None]:
 
 @contextmanager
 def open_part(part: File) -> Iterator[pq.ParquetFile]:
-    """Download a table's file and yield its reader. Damage in this block is a DamagedError."""
-    data = part.read()
-    with reporting_damage(part):
-        yield open_parquet(io.BytesIO(data))
+    """Yield a reader of a table's file. Damage in this block is a DamagedError."""
+    with part.unchanged(), part.location.open() as stream, reporting_damage(part):
+        # A small file is quickest read whole, and of a large one only some columns may be needed.
+        yield open_parquet(pa.BufferReader(stream.read()) if part.size < _SMALL else stream)
 
 
 def is_intact(part: File) -> bool:

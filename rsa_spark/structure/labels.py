@@ -6,7 +6,18 @@ import numpy as np
 
 from rsa_spark.errors import FormatError
 from rsa_spark.formats.parsed_file import ParsedFile
-from rsa_spark.protein import ASA, PHI, PLDDT, POLAR, PSI, SS8, Array, Track
+from rsa_spark.protein import (
+    ASA,
+    AUTHOR_NUMBER,
+    PHI,
+    PLDDT,
+    POLAR,
+    PSI,
+    SS8,
+    Array,
+    Track,
+    author_number,
+)
 from rsa_spark.structure.chains import BACKBONE, Chain, Residue, polymer_chains
 from rsa_spark.structure.coordinates import is_predicted, parse_structure, shows_disorder
 from rsa_spark.structure.secondary_structure import Backbone, dssp_states, torsions
@@ -31,9 +42,11 @@ def read_structure(
     measured = [chain for chain in chains if not reasons[chain.name]]
     groups = [measured] if in_complex and measured else [[chain] for chain in measured]
     tracks = {name: t for group in groups for name, t in _measure(group, with_polar).items()}
-    if is_predicted(structure, text):
-        for chain in measured:
-            tracks[chain.name] |= _plddt(chain, text)
+    has_plddt = is_predicted(structure, text)
+    for chain in measured:
+        numbers = np.array([[author_number(r.number, r.insertion)] for r in chain.residues])
+        tracks[chain.name][AUTHOR_NUMBER] = Track(numbers.astype(np.float32), "structure")
+        tracks[chain.name] |= _plddt(chain, text) if has_plddt else {}
     context = "entry" if in_complex and len(measured) > 1 else "alone"
     disorder = shows_disorder(structure, text)
     return [

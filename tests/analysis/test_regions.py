@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rsa_spark
 from rsa_spark.analysis.smoothing import moving_mean
 from rsa_spark.protein import Protein
 from tests import making
@@ -64,6 +65,28 @@ def test_gff3(command, made, tmp_path):
     assert attributes.startswith(
         f"ID=region1;Name=buried;sequence={A.sequence[:18]};mean_rsa=0.04;"
     )
+
+
+def test_gff3_escapes_only_what_it_reserves(command, tmp_path):
+    protein = Protein("a:+@=", A.sequence, header="OS=Man GN=b:+@;é")
+    table = write_table(tmp_path / "rsa", [scored(protein, rsa=[0] * 50)])
+    line = command("regions", table, "--kind", "buried", "-o", "-", "--format", "gff3").out
+    assert "\na:+@%3D\t" in line
+    assert ";gene=b:+@%3Bé;" in line
+
+
+def test_bed_counts_from_zero(command, made, tmp_path):
+    arguments = ("regions", made, "--kind", "buried", "-o", tmp_path / "a.bed")
+    command(*arguments)
+    assert (tmp_path / "a.bed").read_text() == "a;b\t0\t18\tburied\n"
+    command(*arguments, "--format", "tsv", code=2)
+
+
+def test_python_takes_a_table_or_a_frame(command, made):
+    expected = spans(regions(command, made, "--kind", "disordered"))
+    for table in (made, rsa_spark.read(made)):
+        assert spans(rsa_spark.regions(table, "disordered")) == expected
+        assert spans(rsa_spark.regions(table, "exposed", protein="ABC")) == [("a;b", 21, 50)]
 
 
 def test_a_table_with_no_disorder_is_refused_and_a_protein_with_none_counted(command, tmp_path):

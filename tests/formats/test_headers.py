@@ -42,6 +42,8 @@ from rsa_spark.formats.headers import parse_header
             "[protein_id=AAA00001.1]",
             ("AAA00001.1", "abcA", "[2Fe] carrier"),
         ),
+        ("sp|P12345.2|ABC_HUMAN RecName: Full=Thing", ("P12345", "", "RecName: Full=Thing")),
+        ("lcl|1 [gene=su(w[a])] [protein_id=AAA00001.1]", ("AAA00001.1", "su(w[a])", "")),
         ("AF-P12345-F1-model_v4", ("P12345", "", "")),
         ("contig1_7 hypothetical protein", ("", "", "hypothetical protein")),
     ],
