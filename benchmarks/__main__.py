@@ -37,6 +37,7 @@ BENCHMARKS = {
     "titin": scoring.titin,
     "ingest": ingest.ingest,
     "annotate": analysis.annotate,
+    "shards": analysis.shards,
     "export": analysis.export,
     "predict": analysis.predict,
     "measure": analysis.measure,

@@ -3,17 +3,32 @@
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from benchmarks.samples import FOLDER
 from benchmarks.timing import PROGRAM, Measurements, job, medians, run
+from rsa_spark.datasets.rsa import Scored, predicted_columns
+from rsa_spark.datasets.rsa_index import (
+    SUMMARY_FILE,
+    sequence_of,
+    write_described_part,
+    write_protein_lists,
+)
 from rsa_spark.datasets.rsa_reader import StoredRsaTable
-from rsa_spark.protein import AMINO_ACIDS
+from rsa_spark.protein import AMINO_ACIDS, Protein
+from rsa_spark.storage import locate
+from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE
+from rsa_spark.storage.output import Output
+from rsa_spark.targets import Columns
 
-_SITES, _MANY_SITES, _COPIES = 100_000, 2_000_000, 10
+_SITES, _MANY_SITES, _COPIES, _SHARDS = 100_000, 2_000_000, 10, 1000
 _PANDAS = """
 import sys, pandas as pd
 rsa, sites = pd.read_parquet(sys.argv[1]), pd.read_csv(sys.argv[2], sep="\\t")
@@ -44,6 +59,24 @@ def annotate() -> Measurements:
         }
 
     return medians(one_round)
+
+
+def shards() -> Measurements:
+    """Compare a folder of a thousand tables with one table of the same rows."""
+    table, folder, out = _human_table(), FOLDER / "shards", FOLDER / "answer.tsv"
+    _split_into_shards(table, folder)
+    commands = {
+        "annotate": ["annotate", _sites(table, _SITES)],
+        "regions": ["regions", "--kind", "exposed"],
+        "export": ["export"],
+        "one_protein": ["export", "--protein", "TP53"],
+    }
+
+    def seconds(name: str, source: Path) -> float:
+        command, *options = commands[name]
+        return run([[PROGRAM, command, source, *options, "-o", out]]).seconds[0]
+
+    return medians(lambda: {n: seconds(n, folder) / seconds(n, table) for n in commands})
 
 
 def export() -> Measurements:
@@ -97,6 +130,37 @@ def measure() -> Measurements:
             return {"structures_a_second": ours, "times_mkdssp": ours / theirs}
 
         return medians(one_round)
+
+
+def _split_into_shards(table: Path, folder: Path) -> None:
+    """Write the table's proteins again as a thousand tables, without starting Spark for each."""
+    opened = StoredRsaTable.open(str(table))
+    scored = [
+        Scored(
+            Protein(p["protein_id"], sequence, proteome=p["proteome"], header=f"GN={p['gene']}"),
+            "fast",
+            p["key"],
+            values,
+        )
+        for p, (sequence, values) in zip(opened.index.to_pylist(), _values(opened), strict=True)
+    ]
+    for number in range(_SHARDS):
+        output = Output(locate(folder / str(number)), RSA_TABLE, {}, overwrite=True)
+        name, lists = "part-00000.parquet", [SUMMARY_FILE, PROTEIN_INDEX]
+        with output.lock():
+            some, file = scored[number::_SHARDS], output.staged(name)
+            described = write_described_part(some, opened.threshold, opened.scale.name, file, name)
+            write_protein_lists(
+                [pq.read_table(pa.py_buffer(described))], *map(output.staged, lists)
+            )
+            output.publish([name, *lists], {"settings": opened.settings})
+
+
+def _values(table: StoredRsaTable) -> Iterator[tuple[str, Columns]]:
+    for rows in table.rows():
+        letters = iter(sequence_of(rows))
+        for values in predicted_columns(rows):
+            yield "".join(islice(letters, len(values["rsa"]))), values
 
 
 def _sites(table: Path, count: int) -> Path:

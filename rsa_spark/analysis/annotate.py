@@ -19,7 +19,6 @@ from rsa_spark.datasets.text import count_formulas, write_header, write_rows
 from rsa_spark.errors import FormatError, UserError, unknown_name
 from rsa_spark.formats.id_map import read_id_map
 from rsa_spark.formats.layouts import Layout
-from rsa_spark.formats.site_rows import read_rows
 from rsa_spark.formats.site_table import read_site_table
 from rsa_spark.ingest.pipes import PipeCopies
 from rsa_spark.protein import Array
@@ -143,9 +142,7 @@ def _match(table: RsaTable, sites: pa.Table, layout: Layout, options: AnnotateOp
         with _input_file(options.id_map) as file:
             id_map = read_id_map(file)
     proteins = SiteProteins(ProteinLookup(table.index, options.proteome), id_map)
-    starts = range(0, len(sites), _BATCH_ROWS)
-    batches = (read_rows(sites[start : start + _BATCH_ROWS], layout) for start in starts)
-    return SiteMatcher(proteins, NumberedSequences(table)).match(batches)
+    return SiteMatcher(proteins, NumberedSequences(table)).match(sites, layout)
 
 
 @contextmanager

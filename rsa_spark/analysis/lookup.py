@@ -38,8 +38,9 @@ class ProteinLookup:
 
     def kind_of_name(self, name: str, protein: int) -> str:
         """Return which of a protein's names this is: id, accession, entry_name or gene."""
-        kinds = zip(_KINDS, self._names(protein), strict=True)
-        return next(kind for kind, known in kinds if known == name.strip().casefold())
+        if name == self._ids[protein] != self._accessions[protein]:
+            return "id"
+        return _KINDS[self._names(protein).index(name.strip().casefold())]
 
     def spans_proteomes(self, proteins: Iterable[int]) -> bool:
         """Return whether these proteins are in more than one proteome."""

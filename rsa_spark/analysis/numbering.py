@@ -15,23 +15,29 @@ from rsa_spark.protein import AUTHOR_NUMBER, PLDDT, Array
 NO_RESIDUE = "-"  # the letter of a number that a structure leaves out
 
 
-class NumberedSequences:
-    """Reads a part's sequences when one of them is first needed."""
+class NumberedSequences(dict[int, str]):
+    """Each protein's letters, with the residue numbered n at the index n - 1.
+
+    A part's sequences are read when one of them is first needed.
+    """
 
     def __init__(self, table: RsaTable) -> None:
         self._table = table
-        self._parts = table.index["part"].to_numpy()
-        self._letters: dict[int, str] = {}
+        self._parts, self._starts, self._lengths, self._proteomes = (
+            table.index[name].to_numpy() for name in ("part", "start", "length", "proteome")
+        )
         self._positions: dict[int, Array] = {}  # by number - 1, where the two differ
 
-    def letters(self, protein: int) -> str:
-        """Return the protein's sequence, with the residue numbered n at the index n - 1."""
-        if protein not in self._letters:
-            self._read(self._parts[protein])
-        return self._letters[protein]
+    def __missing__(self, protein: int) -> str:
+        self._read(self._parts[protein])
+        return self[protein]
+
+    def counts_from_one(self, protein: int) -> bool:
+        """Return whether a protein's numbers are its positions."""
+        return bool(self[protein]) and protein not in self._positions
 
     def position(self, protein: int, number: int) -> int:
-        """Return the table's position of a residue of `letters`."""
+        """Return the table's position of the residue with this number."""
         positions = self._positions.get(protein)
         return number if positions is None else int(positions[number - 1])
 
@@ -39,17 +45,15 @@ class NumberedSequences:
         table = self._table
         is_measured = PLDDT in table.schema.names
         rows = table.read_part(part, ["residue", *[AUTHOR_NUMBER] * is_measured])
-        letters, members = sequence_of(rows), table.proteins_by_part[part]
-        described = table.index.select(["start", "length", "proteome"]).take(members).to_pydict()
-        for protein, start, length, proteome in zip(
-            members.tolist(), *described.values(), strict=True
-        ):
+        letters = sequence_of(rows)
+        for protein in table.proteins_by_part[part].tolist():
+            start, length = self._starts[protein], self._lengths[protein]
             sequence = letters[start : start + length]
-            if is_measured and not proteome:  # only a FASTA file names a proteome
+            if is_measured and not self._proteomes[protein]:  # only a FASTA file names a proteome
                 positions = _positions_by_number(rows[AUTHOR_NUMBER][start : start + length])
                 sequence = "".join(np.array([NO_RESIDUE, *sequence])[positions])
                 self._positions[protein] = positions
-            self._letters[protein] = sequence
+            self[protein] = sequence
 
 
 def _positions_by_number(author_numbers: pa.ChunkedArray) -> Array:

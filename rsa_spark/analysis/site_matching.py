@@ -4,20 +4,24 @@
 happens to fit never chooses between proteomes or between genes.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rsa_spark.analysis.numbering import NO_RESIDUE, NumberedSequences
 from rsa_spark.analysis.site_proteins import Candidates, Evidence, SiteProteins, kind_of_id
-from rsa_spark.formats.site_rows import Reading
-from rsa_spark.formats.sites import Flank
+from rsa_spark.formats.layouts import Columns, Layout
+from rsa_spark.formats.site_rows import Reading, cells_of, read_rows
+from rsa_spark.formats.sites import Flank, Site
 from rsa_spark.protein import Array
 
 NONE = -1
+_BATCH_ROWS = 200_000
 _MIN_FLANK = 6  # residues. Fewer could lie somewhere in a protein by chance
 
 
@@ -72,27 +76,53 @@ class SiteMatcher:
         self._confirmed: set[str] = set()
         self._refuted: set[str] = set()
 
-    def match(self, batches: Iterable[Iterable[list[Reading]]]) -> Array:
-        """Return a record array with the fields of Match, given each row's readings in batches."""
-        arrays, ties, done = [np.empty(0, _MATCHES)], {}, 0
-        for batch in batches:
-            matches = []
-            for row, readings in enumerate(batch, done):
+    def match(self, sites: pa.Table, layout: Layout) -> Array:
+        """Return a record array with the fields of Match, and an element for each row."""
+        matches, ties = np.full(len(sites), np.array(_UNREADABLE, _MATCHES)), {}
+        for start in range(0, len(sites), _BATCH_ROWS):
+            batch = sites[start : start + _BATCH_ROWS]
+            left = self._settle_plain_rows(batch, layout, matches[start : start + _BATCH_ROWS])
+            rows = zip((start + left).tolist(), read_rows(batch.take(left), layout), strict=True)
+            for row, readings in rows:
                 if len(readings) == 1:
-                    matches.append(self._match(readings[0]))
+                    matches[row] = self._match(readings[0])
                 elif readings:
-                    match, ties[row] = self._match_transcripts(readings)
-                    matches.append(match)
-                else:
-                    matches.append(_UNREADABLE)
-            arrays.append(np.array(matches, _MATCHES))
-            done += len(matches)
-        joined, trusted = np.concatenate(arrays), self._confirmed - self._refuted
+                    matches[row], ties[row] = self._match_transcripts(readings)
+        trusted = self._confirmed - self._refuted
         for row, tied in ties.items():
             settled = [match for transcript, match in tied if transcript in trusted]
             if len({match[1:3] for match in settled}) == 1:
-                joined[row] = settled[0]
-        return joined
+                matches[row] = settled[0]
+        return matches
+
+    def _settle_plain_rows(self, rows: pa.Table, layout: Layout, matches: Array) -> Array:
+        """Fill in the commonest `ok`, a column at a time. Return the numbers of the other rows.
+
+        That is a row such as TP53 R175H, which fits the one protein that it names. `_match` would
+        give the same, at ten times the cost.
+        """
+        if layout.window or layout.peptide or layout.packed or layout.position:
+            return np.arange(len(rows))
+        firsts, owners = _distinct(rows, layout.protein)
+        names = cells_of(rows.take(firsts), layout.protein, layout)
+        found = np.array([self._only_protein(each) for each in names], _MATCHES)[owners]
+        firsts, owners = _distinct(rows, (*layout.site, *layout.residue))
+        claims = map(_only_claim, read_rows(rows.take(firsts), layout))
+        claimed = np.array(list(claims), [("position", "i4"), ("letter", "U1")])[owners]
+        found["position"] = claimed["position"]
+        sequences, places = self._sequences, found[["protein", "position"]].tolist()
+        letters = ["" if p == NONE else sequences[p][at - 1 : at] for p, at in places]
+        is_ok = (claimed["position"] > 0) & (claimed["letter"] == np.array(letters, "U1"))
+        matches[is_ok] = found[is_ok]
+        return np.flatnonzero(~is_ok)
+
+    def _only_protein(self, names: tuple[str, ...]) -> Match:
+        """Return the match that these names have at any residue that fits, if they have one."""
+        candidates, tiers, shared = self._choices(names)
+        if not tiers or tiers[0][1:] or candidates.needs > Evidence.RESIDUE:
+            return _UNREADABLE
+        is_plain = self._sequences.counts_from_one(tiers[0][0])
+        return Match(Status.OK, tiers[0][0], NONE, *shared[3:]) if is_plain else _UNREADABLE
 
     def _match_transcripts(
         self, readings: list[Reading]
@@ -127,14 +157,14 @@ class SiteMatcher:
         if not has and len(tiers[0]) > 1:
             return Match(Status.AMBIGUOUS)
         for tier in tiers if has else tiers[:1]:
-            if fitting := [(p, site.position) for p in tier if self._fits(reading, p)]:
+            if fitting := [(p, site.position) for p in tier if _fits(reading, self._sequences[p])]:
                 return self._found(Status.OK, fitting, shared, tier is tiers[0], bool(has))
         for tier in tiers if reading.flanks else ():
-            if places := [(p, at) for p in tier for at in self._places(reading, p)]:
+            if places := [(p, at) for p in tier for at in _places(reading, self._sequences[p])]:
                 return self._found(Status.MOVED, places, shared, tier is tiers[0], True)
         if len(tiers[0]) > 1:
             return Match(Status.AMBIGUOUS)
-        letters = self._sequences.letters(protein := tiers[0][0])
+        letters = self._sequences[protein := tiers[0][0]]
         if not 1 <= site.position <= len(letters):
             return shared._replace(status=Status.OUT_OF_RANGE, protein=protein)
         if letters[site.position - 1] == NO_RESIDUE:
@@ -158,29 +188,10 @@ class SiteMatcher:
         remark = shared.remark if is_checked else _UNCHECKED
         return Match(status, protein, self._sequences.position(protein, number), matched_by, remark)
 
-    def _fits(self, reading: Reading, protein: int) -> bool:
-        letters, site = self._sequences.letters(protein), reading.site
-        if not site.fits(letters) or letters[site.position - 1] == NO_RESIDUE:
-            return False
-        if not reading.flanks:
-            return site.length in (None, len(letters))
-        return all(
-            any(_lies_around(site.position, flank, letters) for flank in flanks)
-            for flanks in reading.flanks
-        )
-
-    def _places(self, reading: Reading, protein: int) -> list[int]:
-        """Return the numbers of the residues that the row's flanks lie around."""
-        letters, site = self._sequences.letters(protein), reading.site
-        if all(len(flank.letters) < _MIN_FLANK for flanks in reading.flanks for flank in flanks):
-            return []
-        each = [{at for f in flanks for at in _sites_of(f, letters)} for flanks in reading.flanks]
-        return [at for at in set.intersection(*each) if site.fits(letters, at - site.position)]
-
     def _choose(self, names: tuple[str, ...]) -> _Choices:
         found, lookup = self._proteins.find(names), self._proteins.lookup
-        kind = kind_of_id(found.unknown or next(filter(None, names), ""))
         if not found.proteins:
+            kind = kind_of_id(found.unknown or next(filter(None, names), ""))
             remark = f"the protein is unknown, and is named by {kind}. --id-map adds other names"
             return _Choices(found, [], Match(Status.UNKNOWN_PROTEIN, remark=remark))
         if not (tiers := lookup.isoform_tiers(found.proteins)):
@@ -190,10 +201,48 @@ class SiteMatcher:
         if found.unknown:
             shared = shared._replace(
                 matched_by=f"{found.matched_by}; {found.unknown} is unknown",
-                remark=f"the site is numbered on {kind} that is unknown, and that may be another "
-                "isoform's. --id-map tells which",
+                remark=f"the site is numbered on {kind_of_id(found.unknown)} that is unknown, and "
+                "that may be another isoform's. --id-map tells which",
             )
         return _Choices(found, tiers, shared)
+
+
+def _distinct(rows: pa.Table, columns: Columns) -> tuple[Array, Array]:
+    """Return a row with each distinct set of cells in these columns, and each row's among them."""
+    joined = pc.binary_join_element_wise(*(rows[name] for name in columns), "\0")
+    codes = joined.combine_chunks().dictionary_encode().indices.to_numpy()
+    _, firsts, owners = np.unique(codes, return_index=True, return_inverse=True)
+    return firsts, owners
+
+
+def _only_claim(readings: list[Reading]) -> tuple[int, str]:
+    """Return a position and its letter, if a row says no more than that, and otherwise NONE."""
+    match readings:
+        case [Reading(site=Site(position, ((at, letter),), None, ()))] if at == position:
+            return position, letter
+    return NONE, ""
+
+
+def _fits(reading: Reading, letters: str) -> bool:
+    """Return whether all that a row says is true of a sequence, at the row's own position."""
+    site = reading.site
+    if not site.fits(letters) or letters[site.position - 1] == NO_RESIDUE:
+        return False
+    if not reading.flanks:  # which would show the residue on an isoform of any length
+        return site.length in (None, len(letters))
+    return all(
+        any(_lies_around(site.position, flank, letters) for flank in flanks)
+        for flanks in reading.flanks
+    )
+
+
+def _places(reading: Reading, letters: str) -> list[int]:
+    """Return the numbers of the residues that a row's flanks lie around."""
+    site = reading.site
+    if all(len(flank.letters) < _MIN_FLANK for flanks in reading.flanks for flank in flanks):
+        return []
+    each = [{at for f in flanks for at in _sites_of(f, letters)} for flanks in reading.flanks]
+    return [at for at in set.intersection(*each) if site.fits(letters, at - site.position)]
 
 
 def _lies_around(number: int, flank: Flank, letters: str) -> bool:

@@ -1,7 +1,7 @@
 """Which of a table's proteins a site is on, going by the names in its row."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -87,15 +87,7 @@ class SiteProteins:
         return found
 
     def _in_table(self, name: str) -> Candidates:
-        """Try the name as it is, and then as the accession of a sequence that may be the same."""
-        accession = (uniprot_accession(name) or unversioned(name)).upper()
-        attempts = [(name, Evidence.NOTHING)]
-        attempts += [(accession, Evidence.NOTHING if "." not in name else Evidence.RESIDUE)]
-        if re.fullmatch(UNIPROT, accession) and "-" in accession:
-            entry, _, isoform = accession.partition("-")
-            # The first isoform is usually the canonical one, but not always.
-            attempts += [(entry, Evidence.RESIDUE if isoform == "1" else Evidence.FLANKS)]
-        for attempt, needs in attempts:
+        for attempt, needs in _forms(name):
             if proteins := self.lookup.find(attempt):
                 kind = self.lookup.kind_of_name(attempt, proteins[0])
                 return Candidates(tuple(proteins), kind, needs, is_exact=kind != _GENE)
@@ -106,6 +98,17 @@ def kind_of_id(name: str) -> str:
     """Return what a name looks like, for a message: "a RefSeq id"."""
     kinds = (kind for kind, pattern in _KINDS_OF_ID.items() if re.match(pattern, name))
     return next(kinds, "a gene or another name")
+
+
+def _forms(name: str) -> Iterator[tuple[str, Evidence]]:
+    """Yield the name, and then the accessions of sequences that may be the same one."""
+    yield name, Evidence.NOTHING
+    accession = (uniprot_accession(name) or unversioned(name)).upper()
+    yield accession, Evidence.RESIDUE if "." in name else Evidence.NOTHING
+    if re.fullmatch(UNIPROT, accession) and "-" in accession:
+        entry, _, isoform = accession.partition("-")
+        # The first isoform is usually the canonical one, but not always.
+        yield entry, Evidence.RESIDUE if isoform == "1" else Evidence.FLANKS
 
 
 def _joined(alternatives: Iterable[Candidates]) -> Candidates:

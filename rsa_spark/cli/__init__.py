@@ -1,5 +1,6 @@
 """The rsa-spark command. spark-submit's entry points in jobs/ call this same `main`."""
 
+import gc
 import io
 import logging
 import re
@@ -55,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path in a summary need not be UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # commands make many small objects, and no cycles
     try:
         with _exiting_on_sigterm(), disk_errors_explained():
             app(arguments, prog_name="rsa-spark")

@@ -281,8 +281,11 @@ def models() -> None:
 
 
 def _open(table: str) -> "StoredRsaTable":
+    import pyarrow as pa
+
     from rsa_spark.datasets.rsa_reader import StoredRsaTable
 
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's default keeps what each part frees
     return StoredRsaTable.open(table)
 
 

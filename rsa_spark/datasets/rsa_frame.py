@@ -13,6 +13,7 @@ from rsa_spark.datasets.rsa_index import index_from_rows
 from rsa_spark.datasets.rsa_reader import RsaTable
 from rsa_spark.errors import UserError
 from rsa_spark.formats.headers import parse_header
+from rsa_spark.protein import Array
 
 _KEY = ["proteome", "protein_id"]
 _NEEDED = (*_KEY, "position", "residue", "rsa")
@@ -86,5 +87,8 @@ class FrameRsaTable(RsaTable):
     def part_names(self) -> Sequence[str]:
         return [""]
 
-    def read_part(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        return self._rows.select(columns or self.schema.names)
+    def read_part(
+        self, name: str, columns: Sequence[str] | None = None, places: Array | None = None
+    ) -> pa.Table:
+        rows = self._rows.select(columns or self.schema.names)
+        return rows if places is None else rows.take(places)

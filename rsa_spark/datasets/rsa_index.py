@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rsa_spark.datasets.rsa import (
@@ -119,8 +118,11 @@ def index_from_rows(rows: pa.Table, part: str, keys: Sequence[str] | None = None
 
 def sequence_of(rows: pa.Table) -> str:
     """Return the letters of these rows' residues, joined."""
-    letters = rows["residue"].cast(pa.string()).combine_chunks()
-    return str(pc.binary_join(pa.ListArray.from_arrays([0, len(letters)], letters), "")[0].as_py())
+    letters = []
+    for chunk in rows["residue"].chunks:
+        alphabet = np.frombuffer("".join(chunk.dictionary.to_pylist()).encode(), np.uint8)
+        letters.append(alphabet[chunk.indices.to_numpy()].tobytes().decode())
+    return "".join(letters)
 
 
 def _topology_counts(rows: pa.Table, starts: Array) -> dict[str, pa.Array]:

@@ -26,7 +26,7 @@ from rsa_spark.protein import Array, digest
 from rsa_spark.scales import Scale
 from rsa_spark.storage import File, Location, locate
 from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE, Json, Table
-from rsa_spark.storage.parquet import open_part
+from rsa_spark.storage.parquet import null_columns, open_part
 from rsa_spark.storage.shards import open_shards, refuse_differences
 from rsa_spark.targets import Columns
 
@@ -64,8 +64,10 @@ class RsaTable(ABC):
         """The names of its parts, in the order of the index."""
 
     @abstractmethod
-    def read_part(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """Return a part's rows. A column that its format does not have is null."""
+    def read_part(
+        self, name: str, columns: Sequence[str] | None = None, places: Array | None = None
+    ) -> pa.Table:
+        """Return a part's rows, or those at these places. A column that it lacks is null."""
 
     @cached_property
     def proteins_by_part(self) -> dict[str, Array]:
@@ -84,7 +86,7 @@ class RsaTable(ABC):
         def read(group: tuple[str, Array]) -> pa.Table:
             part, members = group
             wanted = [np.arange(starts[i], starts[i] + lengths[i]) for i in members]
-            return self.read_part(part, columns).take(np.concatenate(wanted))
+            return self.read_part(part, columns, np.concatenate(wanted))
 
         return _joined(_in_turn(read, _by_part(chosen["part"])))
 
@@ -97,10 +99,13 @@ class RsaTable(ABC):
         """
         wanted = self.index["start"].to_numpy()[proteins] + positions - 1
         groups = _by_part(self.index["part"].combine_chunks().dictionary_encode().take(proteins))
-        found = _in_turn(lambda g: self.read_part(g[0], columns).take(wanted[g[1]]), groups)
+        found = _in_turn(lambda g: self.read_part(g[0], columns, wanted[g[1]]), groups)
         rows = pa.concat_tables([self.schema.empty_table().select(columns), *found])
+        for place, name in enumerate(columns):  # one at a time, so that no more is held twice
+            rows = rows.set_column(place, name, rows[name].combine_chunks())
+            pa.default_memory_pool().release_unused()
         order = np.concatenate([np.empty(0, int), *(members for _, members in groups)])
-        return rows.combine_chunks(), np.argsort(order)
+        return rows, np.argsort(order)
 
 
 @dataclass(frozen=True)
@@ -160,10 +165,14 @@ class StoredRsaTable(RsaTable):
     def index(self) -> pa.Table:
         return pa.concat_tables(_in_turn(self._index_of_shard, self.shards)).combine_chunks()
 
-    def read_part(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+    def read_part(
+        self, name: str, columns: Sequence[str] | None = None, places: Array | None = None
+    ) -> pa.Table:
         wanted = pa.schema([self.schema.field(n) for n in columns]) if columns else self.schema
         with open_part(self.parts[name]) as parquet:
-            rows = parquet.read(wanted.names, use_threads=False)
+            empty = null_columns(parquet) - {"rsa"} if len(wanted) > 2 else set()
+            rows = parquet.read([n for n in wanted.names if n not in empty], use_threads=False)
+        rows = rows if places is None else rows.take(places)
         if {"rsa", "exposed"} <= set(rows.column_names) and rows["rsa"].null_count:
             # Formats 1 and 2 call a residue with no RSA buried.
             exposed = pc.if_else(pc.is_valid(rows["rsa"]), rows["exposed"], None)

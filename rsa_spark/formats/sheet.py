@@ -1,10 +1,10 @@
 """A table as a spreadsheet saves it. Every cell stays text, so `NA` and `1E10` can be ids."""
 
 import csv
-import re
+import io
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -18,7 +18,7 @@ from rsa_spark.protein import Array
 OVERFLOW = "(cells past the header)"
 DELIMITERS = "\t,; "
 _MAX_TITLE_LINES, _MAX_HEADER = 30, 100_000
-_BATCH_ROWS = 20_000
+_BATCH_ROWS, _BLOCK = 20_000, 2**16
 
 
 T = TypeVar("T")
@@ -131,5 +131,13 @@ def find_header(text: str, recognise: Callable[[list[str]], T | None]) -> tuple[
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """Yield the lines with their ends, without holding another copy of the text."""
-    return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
+    """Return the lines with their ends. Only a block of them is held at a time."""
+
+    def blocks() -> Iterator[io.StringIO]:
+        start = 0
+        while start < len(text):
+            end = text.find("\n", start + _BLOCK) + 1 or len(text)
+            yield io.StringIO(text[start:end])
+            start = end
+
+    return chain.from_iterable(blocks())

@@ -40,12 +40,17 @@ class Reading(NamedTuple):
 def read_rows(rows: pa.Table, layout: Layout) -> Iterator[list[Reading]]:
     """Yield the readings of each row. An unreadable row has none."""
 
-    def cells(columns: Columns) -> Iterator[Cells]:
-        lists = [_column(rows, name, layout.packed) for name in columns]
-        return zip(*lists, strict=True) if lists else repeat((), len(rows))
+    groups = layout.protein, layout.site, layout.position, layout.residue
+    groups_of_cells = (
+        cells_of(rows, columns, layout) for columns in (*groups, layout.window, layout.peptide)
+    )
+    return map(_readings, *groups_of_cells)
 
-    columns = layout.protein, layout.site, layout.position, layout.residue
-    return map(_readings, *map(cells, (*columns, layout.window, layout.peptide)))
+
+def cells_of(rows: pa.Table, columns: Columns, layout: Layout) -> Iterator[Cells]:
+    """Return each row's cells in these columns of its layout."""
+    lists = [_column(rows, name, layout.packed) for name in columns]
+    return zip(*lists, strict=True) if lists else repeat((), len(rows))
 
 
 def _column(rows: pa.Table, name: str, packed: str | None) -> list[str]:
@@ -63,24 +68,22 @@ def _readings(
     names: Cells, site: Cells, position: Cells, residues: Cells, windows: Cells, peptides: Cells
 ) -> list[Reading]:
     site_text, position_text = "".join(site), "".join(position)
-    if site_text:
-        whole = parse_site(site_text)
-        named_sites = [(names, whole)] if whole else _listed_sites(names, site_text)
-    else:
-        named_sites = [(names, parse_position(position_text))]
+    sites = [parse_site(site_text) if site_text else parse_position(position_text)]
+    if site_text and not sites[0]:
+        sites, names = _listed_sites(names, site_text), ()
     readings = []
-    for its_names, found in named_sites:
+    for found in sites:
         if found and (position_text or residues):
             found = _with_columns(found, site_text, position_text, residues)
         flanks = _flanks(found, windows, peptides) if found and (windows or peptides) else ()
         if found is None or flanks is None:
             return []
-        readings.append(Reading(found.names + its_names, found, flanks))
+        readings.append(Reading(found.names + names, found, flanks))
     return readings
 
 
-def _listed_sites(names: Cells, text: str) -> list[tuple[Cells, Site | None]]:
-    """Return the entries of a list, if each is on a sequence of its own and not a second site."""
+def _listed_sites(names: Cells, text: str) -> list[Site | None]:
+    """Return a list's entries, each with all its names, unless one is merely a second site."""
     entries = [entry.strip() for entry in _LIST_SEPARATOR.split(text)]
     lists = [_LIST_SEPARATOR.split(name) for name in names]
     if entries[1:] and any(len(each) == len(entries) for each in lists):
@@ -90,11 +93,15 @@ def _listed_sites(names: Cells, text: str) -> list[tuple[Cells, Site | None]]:
             for name, each in zip(names, lists, strict=True)
         ]
         pairs = zip(zip(*parallel, strict=True), entries, strict=True)
-        return [(its_names, parse_site(entry)) for its_names, entry in pairs if entry not in BLANKS]
+        return [_named(parse_site(entry), its) for its, entry in pairs if entry not in BLANKS]
     # ANNOVAR lists the transcripts on which the protein is not changed too.
     sites = [parse_site(entry) for entry in entries if "p." in entry or ":" not in entry]
     sequences = {site.names[0] for site in sites if site and site.names}
-    return [(names, site) for site in sites] if len(sequences) == len(sites) else []
+    return [_named(site, names) for site in sites] if len(sequences) == len(sites) else []
+
+
+def _named(site: Site | None, names: Cells) -> Site | None:
+    return site and site._replace(names=site.names + names)
 
 
 def _with_columns(site: Site, site_text: str, position_text: str, residues: Cells) -> Site | None:

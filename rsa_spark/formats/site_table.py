@@ -55,21 +55,21 @@ def _table(text: str, header: Header, layout: Layout) -> pa.Table:
         header = header._replace(names=["", *header.names])
     rows, names, batches = _rows(body, header, layout.has_long_rows), header.names, []
     while batch := list(islice(rows, 1 + _BATCH_CELLS // len(names))):
-        batches.append([pa.array(cells, pa.string()) for cells in zip_longest(*batch)])
-    width = max([len(names), *map(len, batches)])
-    columns = [
-        pa.chunked_array(
-            [b[place] if place < len(b) else pa.nulls(len(b[0]), pa.string()) for b in batches],
-            pa.string(),
-        ).fill_null("")
-        for place in range(width)
-    ]
+        batches.append(pa.array(batch, pa.list_(pa.string())))
+    cells = pa.chunked_array(batches, pa.list_(pa.string()))
+    width = max(len(names), pc.max(pc.list_value_length(cells)).as_py() or 0)
+    columns = [_column(cells, place) for place in range(width)]
     named = [
         (name, column)
         for name, column in zip_longest(names, columns, fillvalue="")
         if name.strip() or pc.any(pc.not_equal(column, "")).as_py()
     ]
     return pa.table([column for _, column in named], [name for name, _ in named])
+
+
+def _column(rows: pa.ChunkedArray, place: int) -> pa.ChunkedArray:
+    """Return each row's cell at a place, which is empty in a row that stops before it."""
+    return pc.binary_join(pc.list_slice(rows, place, place + 1), "")
 
 
 def _rows(body: str, header: Header, may_be_long: bool) -> Iterator[list[str]]:
@@ -92,7 +92,7 @@ def _rows(body: str, header: Header, may_be_long: bool) -> Iterator[list[str]]:
                 raise csv.Error("a quotation mark joins it to an earlier row")
             lines_read = reader.line_num
             # The header comes again where two tables were joined.
-            if "".join(cells).strip() and cells != names:
+            if cells != names and "".join(cells).strip():
                 yield cells
     except csv.Error as error:
         line = header.line_number - 1 + reader.line_num

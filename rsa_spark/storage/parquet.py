@@ -43,6 +43,16 @@ def open_part(part: File) -> Iterator[pq.ParquetFile]:
         yield open_parquet(pa.BufferReader(stream.read()) if part.size < _SMALL else stream)
 
 
+def null_columns(parquet: pq.ParquetFile) -> set[str]:
+    """Return the columns that the footer shows to be all null, and so need not be decoded."""
+    metadata = parquet.metadata
+    if metadata.num_row_groups != 1:
+        return set()
+    columns = map(metadata.row_group(0).column, range(metadata.num_columns))
+    counted = (column for column in columns if column.is_stats_set)
+    return {c.path_in_schema for c in counted if c.statistics.null_count == metadata.num_rows}
+
+
 def is_intact(part: File) -> bool:
     """Return whether every page of a part can be read and matches its checksum."""
     try:

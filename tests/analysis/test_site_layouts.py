@@ -223,3 +223,14 @@ def test_no_site_is_ok_at_another_residue_if_its_row_could_tell(real, seed):
         elif row["status"] in ("ok", "moved"):
             assert row["residue"] == row["letter"], row
             assert place == (row["meant"] if row["Sequence window"] else row["written"]), row
+
+
+def test_the_quick_way_with_plain_rows_changes_nothing(real):
+    chance = random.Random(0)
+    names = ["TP53", "P04637-1", "P04637-2", "LYZ", "K7PPA8;P04637", "none", ""]
+    sites = [f"{chance.choice('PS')}{chance.randint(0, 400)}" for _ in range(3000)] + [";S15", "15"]
+    frame = pd.DataFrame({"protein": [chance.choice(names) for _ in sites], "site": sites})
+    quick = rsa_spark.annotate(frame, real)
+    assert (quick["status"] == "ok").sum() > 50
+    slow = rsa_spark.annotate(frame.assign(peptide=""), real)  # which that way leaves alone
+    pd.testing.assert_frame_equal(quick, slow.drop(columns="peptide"))
