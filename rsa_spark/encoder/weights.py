@@ -1,12 +1,13 @@
 """Gets ESM-2's weights, checks them, and caches what each device builds from them."""
 
+import fcntl
 import hashlib
 import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -38,16 +39,37 @@ def cached_files(
     """
     files = tuple(cache_folder() / name for name in names)
     checksums = files[0].with_suffix(".sha256")
-    if all(file.exists() for file in (*files, checksums)):
-        if checksums.read_bytes() == _checksums(*files):
+
+    def is_whole() -> bool:
+        is_there = all(file.exists() for file in (*files, checksums))
+        return is_there and checksums.read_bytes() == _checksums(*files)
+
+    if is_whole():
+        return files
+    with _one_at_a_time(files[0].with_suffix(".lock")):
+        if is_whole():  # another job built it meanwhile
             return files
-        log.info("The cached ESM-2 %s is damaged, and is built again.", spec.size)
-    with _safetensors(spec, weights or os.environ.get("RSA_SPARK_WEIGHTS")) as safetensors:
-        log.info("Preparing ESM-2 %s. This is done once.", spec.size)
-        # Each file appears whole, the checksums last, and racing builders write the same bytes.
-        build(safetensors, *files)
+        if checksums.exists():
+            log.info("The cached ESM-2 %s is damaged, and is built again.", spec.size)
+        with _safetensors(spec, weights or os.environ.get("RSA_SPARK_WEIGHTS")) as safetensors:
+            log.info("Preparing ESM-2 %s. This is done once.", spec.size)
+            build(safetensors, *files)
         locate(checksums).write(_checksums(*files))
     return files
+
+
+@contextmanager
+def _one_at_a_time(lock_file: Path) -> Iterator[None]:
+    """Make other jobs wait, so that none replaces a file that another machine is reading.
+
+    On a file system with no locks they all build. Each file then appears whole, the checksums last,
+    and every builder writes the same bytes.
+    """
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    with lock_file.open("a") as lock:
+        with suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _checksums(*files: Path) -> bytes:
