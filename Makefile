@@ -27,7 +27,8 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@# ruff sees imports, and not these attributes of a session or a frame.
-	! grep -rnE '\.(sparkContext|rdd|_jsc|_jvm)\b' --include='*.py' --exclude=session.py rsa_spark
+	! grep -rnE '\.(sparkContext|rdd|_jsc|_jvm)\b' --include='*.py' \
+		--exclude=session.py --exclude=slots.py --exclude=sharing.py rsa_spark
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 

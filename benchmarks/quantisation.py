@@ -4,25 +4,26 @@ VALIDATION_TABLE is a protein table of network-valid, from `rsa-spark ingest`.
 """
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 
 from rsa_spark.accuracy import accuracy
 from rsa_spark.datasets.proteins import read_proteins
 from rsa_spark.encoder.devices import encoder_for
-from rsa_spark.features import Esm
+from rsa_spark.encoder.encoder import Encoder
+from rsa_spark.features import Batch, Esm
+from rsa_spark.model.model import Model
 from rsa_spark.model.saving import load_model
-from rsa_spark.protein import ASA, Protein, stable_random
+from rsa_spark.protein import ASA, Array, Protein, stable_random
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table
 
 
-def with_exact_embedding(protein: Protein, block: Esm) -> Protein:
-    """Return the protein with a float32 encoder's embedding stored in place of the block's."""
-    exact = Esm.model_validate({**block.model_dump(), "quantisation": "float32"})
-    (embedding,) = exact.embeddings([protein.sequence], encoder_for([exact.spec]).fetched())
-    return replace(protein, stored={block.key: embedding})
+def predicted_rsa(model: Model, protein: Protein, block: Esm, encoder: Encoder) -> Array:
+    """Return the model's RSA, with this block's embedding in place of that of its own."""
+    known = {model.recipe.esm_blocks[0].key: block.embeddings([protein.sequence], encoder)}
+    outputs = model.outputs(Batch([protein], known=known))
+    return model.table_columns(outputs, [protein], model.scale)["rsa"]
 
 
 def main(table: str, chains: str, *names: str) -> None:
@@ -34,12 +35,10 @@ def main(table: str, chains: str, *names: str) -> None:
         (block,) = (block for block in model.recipe.blocks if isinstance(block, Esm))
         observed = np.concatenate([model.scale.rsa(p.asa, p.codes) for p in proteins])
         seen = np.isfinite(observed)
-        encoder = encoder_for([block.spec]).fetched()
-        exact = [with_exact_embedding(protein, block) for protein in proteins]
-        for label, given in {"8-bit": proteins, "float32": exact}.items():
-            predicted = np.concatenate(
-                [model.predict([p], model.scale, encoder)["rsa"] for p in given]
-            )
+        exact = Esm.model_validate({**block.model_dump(), "quantisation": "float32"})
+        for label, used in {"8-bit": block, "float32": exact}.items():
+            encoder = encoder_for([used.spec]).fetched()
+            predicted = np.concatenate([predicted_rsa(model, p, used, encoder) for p in proteins])
             pcc = accuracy(observed[seen], predicted[seen])["pcc"]
             print(f"{model.name}, {label}: PCC {pcc:.4f} on {seen.sum():,} residues")
 

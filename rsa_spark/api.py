@@ -12,7 +12,6 @@ from rsa_spark.analysis.annotate import AnnotateOptions, Annotations, unused_nam
 from rsa_spark.analysis.lookup import ProteinLookup
 from rsa_spark.analysis.regions import RegionRule, find_regions
 from rsa_spark.analysis.selection import Selection
-from rsa_spark.analysis.sequences import records_from
 from rsa_spark.console import counted
 from rsa_spark.datasets.rsa import rsa_rows
 from rsa_spark.datasets.rsa_frame import (
@@ -28,6 +27,7 @@ from rsa_spark.errors import FormatError, UserError, unknown_name
 from rsa_spark.formats.headers import parse_header
 from rsa_spark.formats.layouts import find_layout
 from rsa_spark.formats.site_table import no_layout
+from rsa_spark.ingest.pasted import records_from
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import Protein, Reject
 

@@ -96,10 +96,9 @@ class Protein:
     source: str = ""
     family: str | None = None
     context: str | None = None
-    # Columns that were computed earlier, by the key of what computed them.
-    stored: Mapping[str, Any] = field(default_factory=dict)
     labels: Mapping[str, Track] = field(default_factory=dict)
     header: str = ""  # what follows the id in its FASTA header
+    notes: tuple[str, ...] = ()  # what was assumed in reading its files
 
     def __len__(self) -> int:
         return len(self.sequence)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from unittest.mock import Mock
 
 import psutil
+import pyspark
 import pytest
 from py4j.protocol import Py4JNetworkError
 
@@ -14,6 +15,7 @@ from rsa_spark.cli import analysis, jobs
 from rsa_spark.errors import UserError
 from rsa_spark.spark.allocation import Allocation, WorkerNeeds, find_allocation, local_master
 from rsa_spark.spark.java import check_java
+from rsa_spark.spark.session import temporary_settings
 from tests import making
 from tests.conftest import ROOT
 from tests.servers import Process, wait_for
@@ -124,7 +126,7 @@ def test_predict_names_what_is_wrong(given, model, cause):
 
 
 def test_predict_of_nothing_is_an_empty_table():
-    assert rsa_spark.predict({}, "fast").shape == (0, 28)
+    assert rsa_spark.predict({}, "fast").shape == (0, 32)
 
 
 def test_ctrl_c_is_no_failure_even_if_cleaning_up_fails(command, monkeypatch, tmp_path):
@@ -174,6 +176,39 @@ def test_spark_submit_starts_a_context_although_the_output_is_finished(job, tmp_
         code, said = again.finish()
     assert (code, "nothing to do" in said) == (0, True), said
     assert list(tmp_path.glob("*local-*"))
+
+
+def test_sigterm_leaves_no_draft(tmp_path):
+    (tmp_path / "made.fasta").write_text(making.fasta(making.proteins(20_000)))
+    predict = ["rsa-spark", "predict", tmp_path / "made.fasta", "--model", "fast"]
+    with Process([*predict, "-o", tmp_path / "out" / "a.tsv"], tmp_path / "log") as running:
+        wait_for(lambda: list(tmp_path.glob("out/.*.draft")), "the draft")
+        running.popen.terminate()
+        assert running.finish() == (143, "")
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_running_session_is_left_as_it_was_found(spark, job, tmp_path):
+    cached, setting = spark.range(3).cache(), "spark.sql.shuffle.partitions"
+    cached.count()
+    kept = spark.sparkContext._jsc.getPersistentRDDs().size()
+    with temporary_settings(spark, {setting: "7"}):
+        before = spark.sql("SET").collect()
+        job("score", EXAMPLE, "-o", tmp_path / "out", "--model", "fast")
+        assert spark.sql("SET").collect() == before
+    assert cached.storageLevel.useMemory
+    assert spark.sparkContext._jsc.getPersistentRDDs().size() == kept
+    cached.unpersist()
+
+
+@pytest.mark.skipif(pyspark.__version__ < "4.3", reason="earlier ones take only whole cores")
+def test_a_task_may_have_half_a_core(tmp_path):
+    settings = "--master local[1] --conf spark.task.cpus=0.5 pyspark-shell"
+    score = ["rsa-spark", "score", EXAMPLE, "-o", tmp_path / "out", "--model", "light"]
+    environment = os.environ | {"PYSPARK_SUBMIT_ARGS": settings}
+    with Process(score, tmp_path / "log", env=environment) as running:
+        code, said = running.finish()
+    assert code == 0, said
 
 
 def listening_addresses(pid):

@@ -13,7 +13,7 @@ from rsa_spark.protein import Protein
 
 model, seconds = load_model("fast"), 0.0
 proteins = [Protein(*named) for named in sequences(sys.argv[1]).items()]
-batch, outputs = Batch(proteins), model.outputs(proteins)
+batch, outputs = Batch(proteins), model.outputs(Batch(proteins))
 for fitted in model.stages:
     matrix = design_matrix(batch.columns(fitted.stage.features, outputs))
     booster = xgboost.Booster(model_file=bytearray(fitted.fits[0].data))

@@ -10,7 +10,7 @@ from rsa_spark.errors import FormatError, UserError
 from rsa_spark.formats.text import read_text
 from rsa_spark.protein import Array
 from rsa_spark.storage import Location
-from rsa_spark.structure.alignment import UNPLACED, align, local_alignment
+from rsa_spark.structure.alignment import UNPLACED, align
 from rsa_spark.structure.chains import Chain, polymer_chains
 from rsa_spark.structure.coordinates import parse_structure
 from rsa_spark.structure.letters import MismatchError
@@ -44,15 +44,22 @@ def colour(rows: pd.DataFrame, source: Location, file: Location) -> dict[str, in
         raise UserError(f"No chain of {source} has the sequence of {rows['protein_id'][0]}.")
     structure.setup_entities()
     try:
-        text = (
-            structure.make_pdb_string()
-            if suffix == "pdb"
-            else structure.make_mmcif_document().as_string()
-        )
+        text = structure.make_pdb_string() if suffix == "pdb" else _as_mmcif(structure)
     except RuntimeError as error:
         raise UserError(f"The structure does not fit a PDB file ({error}). Write a .cif.") from None
     file.write(text.encode())
     return counts
+
+
+def _as_mmcif(structure: Any) -> str:
+    """Mol* finds no polymer without label_seq_id, or with gemmi's untyped _chem_comp."""
+    for entity in structure.entities:
+        if not entity.full_sequence and entity.entity_type == gemmi.EntityType.Polymer:
+            residues = structure[0].get_subchain(entity.subchains[0]).first_conformer()
+            entity.full_sequence = [residue.name for residue in residues]
+    structure.assign_label_seq_id()
+    groups = gemmi.MmcifOutputGroups(True, chem_comp=False)
+    return str(structure.make_mmcif_document(groups).as_string())
 
 
 def _colour_model(structure: Any, model: Any, sequence: str, percent: Array) -> dict[str, int]:
@@ -76,8 +83,7 @@ def _colour_model(structure: Any, model: Any, sequence: str, percent: Array) -> 
 
 
 def _place(chain: Chain, sequence: str) -> Array:
-    outline = chain.outline()
     try:
-        return align(outline, sequence)
-    except MismatchError:  # too many engineered sites for labels, but near enough for a picture
-        return local_alignment(outline.residues, sequence)
+        return align(chain.outline(), sequence)
+    except MismatchError:  # a partner
+        return np.full(len(chain.residues), UNPLACED)

@@ -17,7 +17,7 @@ def observed_rsa(rows: pd.DataFrame, uri: str, scale: Scale, options: LabelOptio
     """Return each residue's RSA from a label table, or a DSSP file or structure of any name."""
     protein = Protein(rows["protein_id"][0], "".join(rows["residue"]))
     inputs = list_inputs([uri])
-    sources = list(inputs.files.of((TABLE, *LABEL_KINDS)))
+    sources = list(inputs.files.sources((TABLE, *LABEL_KINDS)))
     read = [item for source in sources for item in parse_file(source, options)]
     files = [item for item in read if isinstance(item, FileMatch)]
     is_lone_structure = len(sources) == 1 and sources[0].kind != TABLE

@@ -64,9 +64,9 @@ def predict(
 ) -> None:
     """Predict a few sequences, as text, with no Spark and no Java."""
     from rsa_spark.analysis.export import EXPORT_FORMATS, export
-    from rsa_spark.analysis.sequences import records_from_argument, usable_proteins
     from rsa_spark.analysis.text_file import TextFile
     from rsa_spark.datasets.rsa import SCHEMA
+    from rsa_spark.ingest.pasted import records_from_argument, usable_proteins
     from rsa_spark.model.scorer import Scorer
 
     file = TextFile.named(out, layout, EXPORT_FORMATS)

@@ -100,7 +100,9 @@ def score(
 def measure(
     inputs: Annotated[
         list[str],
-        Argument(metavar="STRUCTURE...", help="PDB, mmCIF or DSSP files, or folders or globs."),
+        Argument(
+            metavar="STRUCTURE...", help="PDB, mmCIF or DSSP files, or folders, globs or a .tar."
+        ),
     ],
     out: Out,
     scale: Scale = DEFAULT_SCALE,
@@ -108,12 +110,16 @@ def measure(
     overwrite: Overwrite = False,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     in_complex: InComplex = False,
+    origin: Annotated[
+        Literal["predicted", "experimental"] | None,
+        Option(help="What files with no header are.", show_default="judged by their B-factors"),
+    ] = None,
     verbose: Verbose = False,
 ) -> None:
     """Measure RSA, secondary structure and torsions in structures, into an RSA table."""
     from rsa_spark.jobs import measure as job
 
-    request = Request(inputs, out, overwrite, max_rejects, in_complex=in_complex)
+    request = Request(inputs, out, overwrite, max_rejects, in_complex=in_complex, origin=origin)
     print(job.measure(request, scale, threshold))
 
 

@@ -2,14 +2,14 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rsa_spark.datasets.rsa import as_letters, lettered_states
 from rsa_spark.encoder.encoder import Embedder
-from rsa_spark.features import NO_ENCODER, Block, with_columns
+from rsa_spark.features import NO_ENCODER, NOTHING_KNOWN, Batch, Known
+from rsa_spark.features.stage import StageOutputs
 from rsa_spark.model.model import Model
 from rsa_spark.model.stage import join_proteins
 from rsa_spark.protein import (
@@ -42,20 +42,25 @@ def assess(
     scale: Scale,
     encoder: Embedder = NO_ENCODER,
     with_importance: bool = True,
+    known: Known = NOTHING_KNOWN,
 ) -> pd.DataFrame:
     """Return a row for each residue, with its predictions and its measured labels.
 
     RSA is on `scale`. `encoder` gives any embeddings that the model reads. `with_importance` adds
-    predictions from shuffled features, for the first batch of proteins.
+    predictions from shuffled features, for the first batch of proteins. `known` has any features
+    that a feature table holds.
     """
     frames: list[pd.DataFrame] = []
+    end = 0
     for batch in batches(proteins, _BATCH_RESIDUES):
-        usable = [model.required_inputs.usable(protein) for protein in batch]
-        prepared = with_columns(usable, model.recipe.blocks, encoder)
+        start, end = end, end + len(batch)
+        features = model.batch(
+            batch, encoder, {key: each[start:end] for key, each in known.items()}
+        )
         columns = _described(model, batch) | _observed(batch, scale)
-        predicted = _predicted(model, prepared, scale)
+        predicted = _predicted(model, batch, model.outputs(features), scale)
         if with_importance and not frames and np.isfinite(columns["observed"]).any():
-            predicted |= _with_shuffled_features(model, prepared, scale)
+            predicted |= _with_shuffled_features(model, batch, features, scale)
         is_known = np.concatenate([protein.codes for protein in batch]) != UNKNOWN
         predictions = pd.DataFrame(predicted).where(pd.Series(is_known), axis=0)  # as in `score`
         frames.append(pd.concat([pd.DataFrame(columns), predictions], axis=1))
@@ -97,9 +102,10 @@ def _observed(proteins: list[Protein], scale: Scale) -> dict[str, Array]:
     return labels
 
 
-def _predicted(model: Model, proteins: list[Protein], scale: Scale) -> dict[str, Array]:
+def _predicted(
+    model: Model, proteins: list[Protein], outputs: StageOutputs, scale: Scale
+) -> dict[str, Array]:
     codes = np.concatenate([protein.codes for protein in proteins])
-    outputs = model.outputs(proteins)
     columns = model.table_columns(outputs, proteins, scale)
     columns |= {name: np.array(v.to_pylist()) for name, v in lettered_states(columns).items()}
     if model.exposure:
@@ -114,29 +120,25 @@ def _predicted(model: Model, proteins: list[Protein], scale: Scale) -> dict[str,
 
 
 def _with_shuffled_features(
-    model: Model, proteins: list[Protein], scale: Scale
+    model: Model, proteins: list[Protein], features: Batch, scale: Scale
 ) -> dict[str, Array]:
     """Return the RSA that is predicted when each kind of block in turn is shuffled."""
-    columns = {}
-    for kind in dict.fromkeys(block.block for block in model.recipe.blocks):
-        shuffled = _shuffled(proteins, [b for b in model.recipe.blocks if b.block == kind])
-        columns[SHUFFLED + kind] = model.predict(shuffled, scale)["rsa"]
+    usable = [model.required_inputs.usable(protein) for protein in proteins]
+    blocks, known, columns = model.recipe.blocks, features.known(model.recipe.blocks), {}
+    for kind in dict.fromkeys(block.block for block in blocks):
+        shuffled = {
+            block.key: _shuffled(known[block.key], [block.can_read(p) for p in usable])
+            for block in blocks
+            if block.block == kind
+        }
+        outputs = model.outputs(Batch(usable, known={**known, **shuffled}))
+        columns[SHUFFLED + kind] = model.table_columns(outputs, proteins, scale)["rsa"]
     return columns
 
 
-def _shuffled(proteins: list[Protein], blocks: list[Block]) -> list[Protein]:
-    """Return the proteins with these blocks' rows permuted across all their residues."""
-    track = blocks[0].track
-    with_track = [protein for protein in proteins if track is None or track in protein.tracks]
-    if not with_track:
-        return proteins
-    ends = np.cumsum([len(protein) for protein in with_track])
-    permutations = np.split(np.random.default_rng(0).permutation(ends[-1]), ends[:-1])
-    pools = {
-        block.key: np.concatenate([p.stored[block.key] for p in with_track]) for block in blocks
-    }
-    shuffled: dict[object, dict[str, Array]] = {
-        protein.key: {key: pool[rows] for key, pool in pools.items()}
-        for protein, rows in zip(with_track, permutations, strict=True)
-    }
-    return [replace(p, stored={**p.stored, **shuffled.get(p.key, {})}) for p in proteins]
+def _shuffled(each: Sequence[Array], is_included: Sequence[bool]) -> list[Array]:
+    """Return each protein's rows, with those of the included ones permuted among themselves."""
+    lengths, pool = [len(rows) for rows in each], np.concatenate(each)
+    included = np.flatnonzero(np.repeat(is_included, lengths))
+    pool[included] = pool[included[np.random.default_rng(0).permutation(len(included))]]
+    return np.split(pool, np.cumsum(lengths)[:-1])

@@ -71,9 +71,10 @@ def assess_fold(recipe: Recipe, own_scale: Scale, fold: Split, report_scale: Sca
     `own_scale` is the scale that the model is trained on, and `report_scale` that of the result.
     """
     model = Trainer(recipe, own_scale, fold.training, Runner()).model()
+    encoder = fold.test.embeddings
     frames = [
-        assess(model, batch, report_scale, fold.test.embeddings, number < PARTS_WITH_IMPORTANCE)
-        for number, batch in enumerate(fold.test.batches(recipe.blocks))
+        assess(model, proteins, report_scale, encoder, number < PARTS_WITH_IMPORTANCE, known)
+        for number, (proteins, known) in enumerate(fold.test.batches(recipe.blocks))
     ]
     return bytes(pd.concat(frames, ignore_index=True).to_parquet())
 
@@ -89,9 +90,9 @@ def try_points(points: Sequence[Point], scale: Scale, fold: Split) -> bytes:
     learners = [point.recipe.stages[-1].learner for point in points]
     variants = [replace(last, stage=last.stage.model_copy(update={"learner": x})) for x in learners]
     totals = []
-    for proteins in fold.test.batches(recipe.blocks):
+    for proteins, known in fold.test.batches(recipe.blocks):
         observed = np.concatenate([scale.rsa(protein.asa, protein.codes) for protein in proteins])
-        batch, labelled = Batch(proteins, fold.test.embeddings), np.isfinite(observed)
+        batch, labelled = Batch(proteins, fold.test.embeddings, known), np.isfinite(observed)
         outputs = run_stages(earlier, batch)
         predicted = (variant.predict(batch, outputs)["rsa"][:, 0] for variant in variants)
         totals.append(

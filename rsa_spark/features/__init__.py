@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rsa_spark.features.batch import NO_ENCODER, Batch, with_columns
+from rsa_spark.features.batch import NO_ENCODER, NOTHING_KNOWN, Batch, Known
 from rsa_spark.features.block import Block
 from rsa_spark.features.environment import Environment
 from rsa_spark.features.esm import Esm
@@ -25,7 +25,16 @@ from rsa_spark.features.sequence import (
 )
 from rsa_spark.features.stage import StageOutput
 
-__all__ = ["NO_ENCODER", "AnyBlock", "Batch", "Block", "Esm", "StageOutput", "with_columns"]
+__all__ = [
+    "NOTHING_KNOWN",
+    "NO_ENCODER",
+    "AnyBlock",
+    "Batch",
+    "Block",
+    "Esm",
+    "Known",
+    "StageOutput",
+]
 
 AnyBlock = Annotated[
     Residue

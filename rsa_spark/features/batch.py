@@ -1,6 +1,6 @@
 """Several proteins whose features are computed together. Every job builds its features here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, islice
@@ -14,13 +14,16 @@ from rsa_spark.features.esm import Esm
 from rsa_spark.features.stage import StageOutput, StageOutputs
 from rsa_spark.protein import Array, Protein, joined_codes
 
+# Columns that need not be computed: by their block's key, an array for each protein.
+Known = Mapping[str, Sequence[Array]]
+NOTHING_KNOWN: Known = {}
 NO_ENCODER = CpuEncoder()  # has no models, and so serves blocks that need none
 
 
 class Stack:
     """Proteins of one length. One NumPy call serves them all, which is what peptides need."""
 
-    def __init__(self, proteins: Sequence[Protein], first_row: int = 0) -> None:
+    def __init__(self, proteins: Sequence[Protein], first_row: int) -> None:
         # Labels are removed, so that no block can read one.
         self.proteins = [replace(p, labels={}) if p.labels else p for p in proteins]
         self.shape = len(proteins), len(proteins[0])
@@ -33,23 +36,19 @@ class Stack:
             output = earlier[block.of][block.output][self.rows]
             return block.from_output(output.reshape(*self.shape, -1))
         if block.key not in self._computed:
-            if isinstance(block, SequenceBlock) and self._shares_calls:
+            if isinstance(block, SequenceBlock) and len(self.proteins) > 1:
                 self._computed[block.key] = block.stacked_columns(self._codes)
             else:
-                self.keep(block, [block.columns(protein) for protein in self.proteins])
+                self.keep(block.key, [block.columns(protein) for protein in self.proteins])
         return self._computed[block.key]
 
     def lacks(self, block: Block) -> bool:
         """Return whether a block's columns have yet to be computed."""
-        return block.key not in self._computed and block.key not in self.proteins[0].stored
+        return block.key not in self._computed
 
-    def keep(self, block: Block, each: Sequence[Array]) -> None:
+    def keep(self, key: str, each: Sequence[Array]) -> None:
         """Take a block's columns for each protein. A lone one is not copied, as it may be large."""
-        self._computed[block.key] = np.stack(each) if each[1:] else each[0][None]
-
-    @cached_property
-    def _shares_calls(self) -> bool:
-        return len(self.proteins) > 1 and not any(protein.stored for protein in self.proteins)
+        self._computed[key] = np.stack(each) if each[1:] else each[0][None]
 
     @cached_property
     def _codes(self) -> Array:
@@ -59,20 +58,25 @@ class Stack:
 class Batch:
     """Proteins whose residues are rows, end to end. Neighbours of one length form a stack."""
 
-    def __init__(self, proteins: Sequence[Protein], encoder: Embedder = NO_ENCODER) -> None:
+    def __init__(
+        self,
+        proteins: Sequence[Protein],
+        encoder: Embedder = NO_ENCODER,
+        known: Known = NOTHING_KNOWN,
+    ) -> None:
         self.sequences, self.encoder = [protein.sequence for protein in proteins], encoder
         self._stacks: list[Stack] = []
         for _, same_length in groupby(proteins, len):
             first_row = self._stacks[-1].rows.stop if self._stacks else 0
             self._stacks.append(Stack(list(same_length), first_row))
+        for key, each in known.items():
+            self._keep(key, each)
 
     def columns(self, blocks: Sequence[Block], earlier: StageOutputs) -> list[list[Array]]:
         """Return, for each stack, each block's (proteins, length, k) columns."""
         for block in blocks:
             if isinstance(block, Esm) and self.lacks(block):
-                embeddings = iter(block.embeddings(self.sequences, self.encoder))
-                for stack in self._stacks:
-                    stack.keep(block, list(islice(embeddings, len(stack.proteins))))
+                self._keep(block.key, block.embeddings(self.sequences, self.encoder))
         return [[stack.columns(block, earlier) for block in blocks] for stack in self._stacks]
 
     def by_protein(self, blocks: Sequence[Block], earlier: StageOutputs) -> list[list[Array]]:
@@ -84,13 +88,12 @@ class Batch:
         """Return whether a block's columns have yet to be computed."""
         return any(stack.lacks(block) for stack in self._stacks)
 
+    def known(self, blocks: Sequence[Block]) -> Known:
+        """Return these blocks' columns, for another batch of the same proteins."""
+        by_block = zip(*self.by_protein(blocks, {}), strict=True)
+        return {block.key: each for block, each in zip(blocks, by_block, strict=True)}
 
-def with_columns(
-    proteins: Sequence[Protein], blocks: Sequence[Block], encoder: Embedder
-) -> list[Protein]:
-    """Return the proteins with these blocks' columns stored, so that none is computed again."""
-    computed, keys = Batch(proteins, encoder).by_protein(blocks, {}), [b.key for b in blocks]
-    return [
-        replace(protein, stored=dict(zip(keys, columns, strict=True)))
-        for protein, columns in zip(proteins, computed, strict=True)
-    ]
+    def _keep(self, key: str, each: Sequence[Array]) -> None:
+        columns = iter(each)
+        for stack in self._stacks:
+            stack.keep(key, list(islice(columns, len(stack.proteins))))

@@ -45,12 +45,14 @@ class Block(Settings):
         """The names of the columns after the window is applied."""
         return window_names(self.names(), self.window)
 
+    def can_read(self, protein: Protein) -> bool:
+        """Return whether the protein has any track that this block reads."""
+        return self.track is None or self.track in protein.tracks
+
     def columns(self, protein: Protein) -> Array:
         """Return the (length, window * k) features, or all NaN if the protein lacks the track."""
-        if self.track and self.track not in protein.tracks:
+        if not self.can_read(protein):
             return np.full((len(protein), len(self.column_names)), np.nan, np.float32)
-        if self.key in protein.stored:
-            return np.asarray(protein.stored[self.key])
         return window(self.values(protein), self.window)
 
 

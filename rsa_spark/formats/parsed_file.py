@@ -21,6 +21,7 @@ class ParsedFile:
     residues: str = ""  # as the tool wrote them
     tracks: Mapping[str, Track] = field(default_factory=dict)
     # A table names the protein and gives each row's 1-based position in the sequence.
+    # An mmCIF file gives positions in its `full_sequence`.
     protein_id: str | None = None
     positions: Array | None = None
     # A structure shows only some residues, in unbroken runs, under the author's numbers.
@@ -30,6 +31,9 @@ class ParsedFile:
     full_sequence: str | None = None
     # Residues of the full sequence that the structure lacks were too mobile to be seen.
     shows_disorder: bool = False
+    header: str = ""  # a model's names for its protein, as a FASTA header would give them
+    offset: int = 0  # the protein's residues that come before this fragment of it
+    assumption: str | None = None  # about a file that leaves something unsaid, for the summary
     family: str | None = None
     context: str | None = None
     # Nothing marks the file's end, so only a sequence from elsewhere can show that it is whole.

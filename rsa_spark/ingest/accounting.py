@@ -45,7 +45,7 @@ def check_arguments_used(arguments: Sequence[Argument], skipped: Collection[Skip
 
 def _refusal(uris: list[str], skipped: Iterable[Skipped]) -> UserError:
     causes = sorted(set(skipped))
-    lines = [f"{item.source}: {item.reason}" for item in causes[:_MAX_SHOWN]]
+    lines = [f"{item.source}: {item.reason}." for item in causes[:_MAX_SHOWN]]
     if len(causes) > _MAX_SHOWN:
         lines.append(f"and {len(causes) - _MAX_SHOWN:,} more")
     others = f" and {len(uris) - 1:,} more" if uris[1:] else ""

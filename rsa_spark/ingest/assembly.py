@@ -10,6 +10,7 @@ from rsa_spark.formats.fasta import clean_sequence
 from rsa_spark.formats.parsed_file import ParsedFile
 from rsa_spark.protein import ASA, Protein, Record, Reject, Track
 from rsa_spark.structure.letters import MismatchError
+from rsa_spark.structure.pieces import first_fragments_name, joined_labels, joined_sequence, span
 from rsa_spark.structure.placement import place
 
 BY_ID, BY_ACCESSION, BY_SEQUENCE = 0, 1, 2  # how closely a file matched: the lowest wins
@@ -46,7 +47,12 @@ class FileMatch:
     def default_id(self) -> str:
         """The id of its protein, when no FASTA file names that."""
         chain = self.content.chain
-        return f"{self.name}_{chain}" if chain and self.one_of_several else self.name
+        if chain and self.one_of_several:
+            return f"{self.name}_{chain}"
+        return self.name if self.content.numbers is None else first_fragments_name(self.name)
+
+
+_Placed = tuple[FileMatch, dict[str, Track]]  # a file, and its tracks on the sequence
 
 
 class _Rejection(Exception):  # noqa: N818
@@ -71,8 +77,12 @@ def bare_protein(protein_id: str, files: Iterable[FileMatch]) -> Record:
     cut = "it stops with no footer, so it may be cut short" if best.content.open_ended else None
     if fault := best.content.fault or cut:
         return Reject(protein_id, best.file, fault)
+    contents = [item.content for item in ranked]
     try:
-        return Protein(protein_id, clean_sequence(best.content.sequence or ""), source=best.file)
+        has_fragments = any(content.offset for content in contents)
+        sequence = joined_sequence(contents) if has_fragments else best.content.sequence or ""
+        header = max((content.header for content in contents), key=len)
+        return Protein(protein_id, clean_sequence(sequence), source=best.file, header=header)
     except FormatError as error:
         return Reject(protein_id, best.file, str(error))
 
@@ -99,8 +109,8 @@ def merge_tracks(ours: Mapping[str, Track], theirs: Mapping[str, Track]) -> dict
 def _assemble(protein: Protein, files: Iterable[FileMatch]) -> Protein:
     ranked = sorted(files, key=lambda f: (-f.round, f.rank, f.uid))
     _refuse_damage(ranked)
-    fitting = _fitting(ranked, protein.sequence)
-    tracks, context = protein.tracks_and_labels, protein.context
+    fitting = _with_pieces_joined(_fitting(ranked, protein.sequence))
+    tracks, context, notes = protein.tracks_and_labels, protein.context, protein.notes
     for name in sorted({name for _, placed in fitting for name in placed}):
         chosen, track = _choose(
             name, [(f, placed[name]) for f, placed in fitting if name in placed]
@@ -109,11 +119,13 @@ def _assemble(protein: Protein, files: Iterable[FileMatch]) -> Protein:
             tracks[name] = track
             if name == ASA:  # only the labels' own file knows how they were measured
                 context = chosen.content.context or context
+                notes = tuple(filter(None, [chosen.content.assumption]))
     tables = [f for f in ranked if f.content.protein_id is not None]
     return replace(
         protein.with_tracks_and_labels(tracks),
         family=_agreed("family", tables) or protein.family,
         context=_agreed("context", tables) or context,
+        notes=notes,
     )
 
 
@@ -123,7 +135,7 @@ def _refuse_damage(files: list[FileMatch]) -> None:
             raise _Rejection(item.file, item.content.fault)
 
 
-def _fitting(ranked: list[FileMatch], sequence: str) -> list[tuple[FileMatch, dict[str, Track]]]:
+def _fitting(ranked: list[FileMatch], sequence: str) -> list[_Placed]:
     fitting, mismatches = [], []
     for item in ranked:
         try:
@@ -140,14 +152,31 @@ def _fitting(ranked: list[FileMatch], sequence: str) -> list[tuple[FileMatch, di
     return fitting
 
 
-def _choose(name: str, tracks: list[tuple[FileMatch, Track]]) -> tuple[FileMatch, Track]:
-    def standing(pair: tuple[FileMatch, Track]) -> tuple[int, bool, int, int]:
-        item, track = pair
-        return _preference(track), item.rank == BY_SEQUENCE, -item.round, item.rank
+def _with_pieces_joined(fitting: list[_Placed]) -> list[_Placed]:
+    """Make one structure of the best and those as good that show other parts of the protein."""
+    chains = [pair for pair in fitting if pair[0].content.numbers is not None and ASA in pair[1]]
+    if not chains[1:]:
+        return fitting
+    best, *others = sorted(chains, key=lambda pair: _standing(pair[0], pair[1][ASA]))
+    pieces, covered = {best[0].uid: best[1]}, span(best[1])
+    for item, labels in others:
+        is_as_good = _standing(item, labels[ASA])[:2] == _standing(best[0], best[1][ASA])[:2]
+        is_fragment = item.content.offset or best[0].content.offset
+        if is_as_good and (is_fragment or (span(labels) & ~covered).sum() > span(labels).sum() / 2):
+            pieces[item.uid], covered = labels, covered | span(labels)
+    joined = (best[0], joined_labels(list(pieces.values()))) if len(pieces) > 1 else best
+    return [joined, *(pair for pair in fitting if pair[0].uid not in pieces)]
 
-    first = best, track = min(tracks, key=standing)
+
+def _standing(item: FileMatch, track: Track) -> tuple[int, bool, int, int]:
+    """Return what files are ranked by, for a track. The lowest wins."""
+    return _preference(track), item.rank == BY_SEQUENCE, -item.round, item.rank
+
+
+def _choose(name: str, tracks: list[tuple[FileMatch, Track]]) -> tuple[FileMatch, Track]:
+    first = best, track = min(tracks, key=lambda pair: _standing(*pair))
     for item, rival in tracks:
-        tied = standing((item, rival)) == standing(first) and item.rank < BY_SEQUENCE
+        tied = _standing(item, rival) == _standing(*first) and item.rank < BY_SEQUENCE
         if tied and item.file != best.file and not np.array_equal(rival.values, track.values, True):
             raise _Rejection(
                 item.file, f"{best.file} gives another {name} track: remove one of them"

@@ -1,13 +1,9 @@
-"""A job's input files, as Arrow columns: there may be millions, at under 100 bytes each."""
+"""A job's input files, as Arrow columns: there may be millions, at about 100 bytes each."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, groupby, islice
 from os import fsdecode, fsencode
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +11,13 @@ import pyarrow.compute as pc
 
 from rsa_spark.ingest.kinds import FASTA, READERS
 from rsa_spark.ingest.source import Source
+from rsa_spark.iteration import batched
 from rsa_spark.protein import Array
 from rsa_spark.storage import File, locate
-from rsa_spark.storage.local import SHA256_PREFIX, LocalLocation
+from rsa_spark.storage.archive import Member
 
-T = TypeVar("T")
-
+# Null unless the file is in an archive, whose path is the start of the file's own.
+_PLACE_IN_ARCHIVE = pa.struct([(name, pa.int64()) for name in ("path_length", "size", "start")])
 # An input file. Names are bytes, because a file's name need not be UTF-8.
 FILE = pa.struct(
     [
@@ -28,6 +25,7 @@ FILE = pa.struct(
         *((name, pa.string()) for name in ("kind", "stamp")),
         *((name, pa.int64()) for name in ("size", "round")),
         ("named_by_user", pa.bool_()),
+        ("archive", _PLACE_IN_ARCHIVE),
         ("row", pa.int64()),  # in its FileTable
     ]
 )
@@ -41,11 +39,11 @@ _LISTING = pa.schema(
         ("size", pa.int64()),
         ("round", pa.int32()),
         ("named_by_user", pa.bool_()),
+        ("archive", _PLACE_IN_ARCHIVE),
         ("argument", pa.int32()),
     ]
 )
-_HASHED_FILE = np.dtype([("row", "<u4"), ("sha256", "V32")])
-_BATCH = 1000  # part of a run's identity, which hashes the rows in batches of this size
+_BATCH = 1000
 
 
 class Amount(NamedTuple):
@@ -55,23 +53,13 @@ class Amount(NamedTuple):
     size: int
 
 
-@dataclass(frozen=True)
-class Hashes:
-    """What identifies the inputs' contents."""
-
-    identity: str  # of all the files' names and contents, wherever they are
-    arguments: dict[int, str]  # of the contents under each INPUT
-
-
 class FileTable:
     """The files that were listed under each INPUT. One that was listed twice is read once."""
 
     def __init__(self, listed: Iterable[tuple[int, Source]]) -> None:
         """Take each file with the number of its INPUT."""
-        batches = (
-            zip(*(_listing(*item) for item in b), strict=True) for b in batched(listed, _BATCH)
-        )
-        table = pa.Table.from_batches((pa.record_batch([*b], _LISTING) for b in batches), _LISTING)
+        batches = batched((_listing(*item) for item in listed), _BATCH)
+        table = pa.concat_tables(pa.Table.from_pylist(batch, _LISTING) for batch in batches)
         self._table = table = _with_distinct_names(table.combine_chunks())
         order, is_first = _sort_listings(table)
         kinds, arguments = (table[name].take(order) for name in ("kind", "argument"))
@@ -84,16 +72,11 @@ class FileTable:
         first_row = order[np.flatnonzero(is_first)][np.cumsum(is_first) - 1]
         pairs = np.unique(arguments.to_numpy().astype(np.int64) * len(order) + first_row)
         numbers, starts = np.unique(pairs // len(order), return_index=True)
-        self._argument_rows = dict(
+        self.rows_by_argument: dict[int, Array] = dict(
             zip(numbers.tolist(), np.split(pairs % len(order), starts[1:]), strict=True)
         )
-        self.arguments = {n: self._amount(rows) for n, rows in self._argument_rows.items()}
-        self._sha256 = np.zeros(len(table), _HASHED_FILE["sha256"])  # of the files that tasks read
-
-    def take_hashes(self, hashed: bytes) -> None:
-        """Take the hashes of the files that tasks have read, so that none is read twice."""
-        files = np.frombuffer(hashed, _HASHED_FILE)
-        self._sha256[files["row"]] = files["sha256"]
+        self.arguments = {n: self._amount(rows) for n, rows in self.rows_by_argument.items()}
+        self.listings = len(table)
 
     def batches(self, kinds: Collection[str], size: int = _BATCH) -> Iterator[pa.StructArray]:
         """Yield the files of these kinds, as arrays of FILE."""
@@ -109,71 +92,37 @@ class FileTable:
                 columns = [some[f.name].cast(f.type).combine_chunks() for f in FILE]
                 yield pa.StructArray.from_arrays(columns, fields=list(FILE))
 
-    def of(self, kinds: Collection[str]) -> Iterator[Source]:
+    def sources(self, kinds: Collection[str]) -> Iterator[Source]:
         """Yield the files of these kinds."""
         return (source_from(row) for batch in self.batches(kinds) for row in batch.to_pylist())
 
     def _amount(self, rows: Array) -> Amount:
         return Amount(len(rows), pc.sum(self._table["size"].take(rows)).as_py())
 
-    @cached_property
-    def hashes(self) -> Hashes:
-        """The hashes of the files. Any that no task has hashed is read now."""
-        short_hashes, lone_contents = np.zeros(len(self._table), np.uint64), {}
-        lone_rows = {int(rows[0]) for rows in self._argument_rows.values() if len(rows) == 1}
 
-        def described() -> Iterator[tuple[str, bytes, int, str]]:
-            columns = (map(_as_list, batch.flatten()) for batch in self.batches(self._rows))
-            files = chain.from_iterable(zip(*batch, strict=True) for batch in columns)
-            for path, name, kind, stamp, size, search_round, _, row in files:
-                if any(sha256 := bytes(self._sha256[row])):
-                    content = SHA256_PREFIX + sha256.hex()
-                else:
-                    content = File(locate(fsdecode(path)), size, stamp).content_id()
-                short_hashes[row] = int.from_bytes(hashlib.sha256(content.encode()).digest()[:8])
-                if row in lone_rows:
-                    lone_contents[row] = content
-                yield kind, name, search_round, content
+def file_row(source: Source) -> dict[str, Any]:
+    """Return the FILE of a Source."""
+    file = source.file
+    row = {**vars(source), "name": fsencode(source.name), "size": file.size, "stamp": file.stamp}
+    if isinstance(file, Member):
+        path, size = fsencode(str(file.archive.location)), file.archive.size
+        row["archive"] = {"path_length": len(path), "size": size, "start": file.start}
+    return {**row, "path": fsencode(str(file.location))}
 
-        hashed = hashlib.sha256()
-        by_content = (sorted(same) for _, same in groupby(described(), lambda file: file[:3]))
-        for batch in batched(chain.from_iterable(by_content), _BATCH):
-            hashed.update(repr(batch).encode())
-        contents = {
-            number: lone_contents[rows[0]]
-            if len(rows) == 1
-            else hashlib.sha256(np.sort(short_hashes[rows]).tobytes()).hexdigest()[:32]
-            for number, rows in self._argument_rows.items()
-        }
-        return Hashes(hashed.hexdigest()[:32], contents)
+
+def file_from(row: dict[str, Any]) -> File:
+    """Return the File of a FILE."""
+    location, stamp = locate(fsdecode(row["path"])), row["stamp"]
+    if not (place := row["archive"]):
+        return File(location, row["size"], stamp)
+    archive = File(locate(fsdecode(row["path"][: place["path_length"]])), place["size"], stamp)
+    return Member(location, row["size"], stamp, archive, place["start"])
 
 
 def source_from(row: dict[str, Any]) -> Source:
     """Return the Source of a FILE."""
-    file = File(locate(fsdecode(row["path"])), row["size"], row["stamp"])
-    return Source(
-        file, row["kind"], printable_name(row["name"]), row["round"], row["named_by_user"]
-    )
-
-
-def hashing_source_from(row: dict[str, Any], hashes: bytearray) -> Source:
-    """Return the Source of a FILE. Reading it adds its hash to `hashes`, for `take_hashes`."""
-    source = source_from(row)
-    if not isinstance(source.file.location, LocalLocation):  # in a bucket, its ETag identifies it
-        return source
-    return replace(source, file=_HashingFile(**vars(source.file), row=row["row"], hashes=hashes))
-
-
-@dataclass(frozen=True)
-class _HashingFile(File):
-    row: int
-    hashes: bytearray
-
-    def read(self, start: int = 0, end: int | None = None) -> bytes:
-        data = File(self.location, self.size, self.stamp).read(start, end)
-        if len(data) == self.size:
-            self.hashes.extend(self.row.to_bytes(4, "little") + hashlib.sha256(data).digest())
-        return data
+    name = printable_name(row["name"])
+    return Source(file_from(row), row["kind"], name, row["round"], row["named_by_user"])
 
 
 def printable_name(name: bytes) -> str:
@@ -181,17 +130,10 @@ def printable_name(name: bytes) -> str:
     return name.decode(errors="backslashreplace")
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Yield lists of `size` items. The last may be shorter."""
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, size)), [])
-
-
-def _listing(argument: int, source: Source) -> tuple[object, ...]:
-    file = source.file
-    folder, _, last = fsencode(str(file.location)).rpartition(b"/")
-    details = file.stamp, file.size, source.round, source.named_by_user, argument
-    return folder, last, fsencode(source.name), source.kind, *details
+def _listing(argument: int, source: Source) -> dict[str, Any]:
+    row = file_row(source)
+    folder, _, last = row["path"].rpartition(b"/")
+    return {**row, "folder": folder, "file": last, "argument": argument}
 
 
 def _sort_listings(table: pa.Table) -> tuple[Array, Array]:

@@ -33,7 +33,12 @@ READERS: dict[str, Callable[[str], list[ParsedFile]]] = {
 TOOL_KINDS = tuple(kind for kind in READERS if kind not in LABEL_KINDS)  # of one whole sequence
 # Tools' other outputs, and why they are skipped.
 SIDE_OUTPUTS = {"horiz": HORIZ, "horiz_d": HORIZ_D, "pbdat": PBDAT}
-ARCHIVES = ("zip", "tar", "tgz", "rar")
+UNREAD = {
+    **SIDE_OUTPUTS,
+    **{suffix: f"it is a {suffix} archive: unpack it first" for suffix in ("zip", "tgz", "rar")},
+    "tar": "it is a tar archive: unpack it, or if it is not compressed, name it as an input",
+    "bcif": "it is BinaryCIF: give the structure as mmCIF or PDB",
+}
 
 _FASTA_SUFFIXES = ("fasta", "fa", "faa", "fas", "fsa", "pep", "pro", "aa", "mpfa")
 _KINDS = {

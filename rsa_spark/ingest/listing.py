@@ -1,4 +1,4 @@
-"""Which files a job's INPUT arguments name, what each is, and what identifies their contents."""
+"""Which files a job's INPUT arguments name, and what each is."""
 
 import re
 from collections import deque
@@ -11,11 +11,14 @@ import pyarrow as pa
 from rsa_spark.errors import FormatError, UserError
 from rsa_spark.formats.text import open_text, refuse_binary
 from rsa_spark.ingest.accounting import Argument, refuse_empty
-from rsa_spark.ingest.file_table import Amount, FileTable, batched
-from rsa_spark.ingest.kinds import ARCHIVES, SIDE_OUTPUTS, parse_name, sniff
+from rsa_spark.ingest.file_table import Amount, FileTable
+from rsa_spark.ingest.hashing import Hashes
+from rsa_spark.ingest.kinds import UNREAD, parse_name, sniff
 from rsa_spark.ingest.pipes import STDIN, PipeCopies
 from rsa_spark.ingest.source import PROTEIN_PART, Skipped, Source, printable
+from rsa_spark.iteration import batched
 from rsa_spark.storage import File, Location, NotAFile, locate
+from rsa_spark.storage.archive import members
 from rsa_spark.storage.manifest import (
     FEATURE_TABLE,
     MANIFEST,
@@ -49,19 +52,13 @@ class Inputs:
         """How many files there are of each kind, and how large they are."""
         return self.files.amounts
 
-    @property
-    def described(self) -> list[Json]:
-        """Each INPUT's place, size and hash, for the manifest."""
-        amounts, contents = self.files.arguments, self.files.hashes.arguments
+    def described(self, hashes: Hashes) -> list[Json]:
+        """Return each INPUT's place, size and hash, for the manifest."""
         uris = (a.uri if a.uri == STDIN else printable(locate(a.uri)) for a in self.arguments)
+        amounts = self.files.arguments
         return [
-            {
-                "uri": uri,
-                "files": amounts[n].files,
-                "bytes": amounts[n].size,
-                "content": contents[n],
-            }
-            for n, uri in enumerate(uris)
+            {"uri": uri, "files": amounts[n].files, "bytes": amounts[n].size, "content": content}
+            for (n, content), uri in zip(sorted(hashes.arguments.items()), uris, strict=True)
         ]
 
 
@@ -110,10 +107,31 @@ def _matches(uri: str, location: Location, out: Location | None) -> list[Locatio
 def _expand(
     match: Location, is_named: bool, out: Location | None
 ) -> Iterator[Source | Skipped | Table]:
-    if file := match.stat():
-        yield _classify(file, is_named, may_sniff=True)
-    else:
+    if not (file := match.stat()):
         yield from _folder(match, out)
+    elif match.name.lower().endswith(".tar"):
+        yield from _archive(file)
+    else:
+        yield _classify(file, is_named, may_sniff=True)
+
+
+def _archive(archive: File) -> Iterator[Source | Skipped]:
+    """Read it as a folder. AlphaFold DB's have each model in both formats, and mmCIF says more."""
+    items = [_in_folder(m.location.relative_to(archive.location), m) for m in members(archive)]
+    as_cif = {item.name for item in items if isinstance(item, Source) and item.kind == "cif"}
+    for item in items:
+        if not (isinstance(item, Source) and item.kind == "pdb" and item.name in as_cif):
+            yield item
+
+
+def _in_folder(name: str, entry: File | NotAFile) -> Source | Skipped:
+    """Return what becomes of an entry that was found at this path from its folder."""
+    if hidden := _HIDDEN.match(name):
+        path = printable(entry.location).removesuffix(printable(name[hidden.end() :]))
+        return Skipped(path, "it is hidden: name it to use it")
+    if isinstance(entry, NotAFile):
+        return _skip_or_refuse(entry)
+    return _classify(entry, is_named=False, may_sniff=False)
 
 
 def _folder(folder: Location, out: Location | None) -> Iterator[Source | Skipped | Table]:
@@ -131,14 +149,8 @@ def _folder(folder: Location, out: Location | None) -> Iterator[Source | Skipped
             yield Skipped(printable(folder / path), reason)
     has_inputs = False
     for name, entry in entries:
-        if name in written or name.startswith(nested):
-            continue
-        if hidden := _HIDDEN.match(name):
-            yield Skipped(printable(folder / hidden[0]), "it is hidden: name it to use it")
-        elif isinstance(entry, NotAFile):
-            yield _skip_or_refuse(entry)
-        else:
-            item = _classify(entry, is_named=False, may_sniff=False)
+        if name not in written and not name.startswith(nested):
+            item = _in_folder(name, entry)
             has_inputs |= isinstance(item, Source)
             yield item
     if manifest and not has_inputs:
@@ -209,10 +221,8 @@ def _classify(file: File, is_named: bool, may_sniff: bool) -> Source | Skipped:
 
 def _kind_by_content(file: File, suffix: str, may_sniff: bool) -> str:
     """Raise a FormatError that says why, if the file is of no kind that can be read."""
-    if suffix in SIDE_OUTPUTS:
-        raise FormatError(SIDE_OUTPUTS[suffix])
-    if suffix in ARCHIVES:
-        raise FormatError(f"it is a {suffix} archive: unpack it first")
+    if suffix in UNREAD:
+        raise FormatError(UNREAD[suffix])
     if not file.size:
         raise FormatError("it is empty")
     if may_sniff:

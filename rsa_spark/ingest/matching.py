@@ -8,14 +8,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from rsa_spark.formats.headers import uniprot_accession
+from rsa_spark.formats.headers import parse_header, uniprot_accession
 from rsa_spark.ingest.assembly import BY_ACCESSION, BY_ID, BY_SEQUENCE, FileMatch, assemble
 from rsa_spark.ingest.kinds import LABEL_KINDS, TABLE
 from rsa_spark.ingest.parsing import Candidate, parsed
 from rsa_spark.ingest.sequences import merge_by_id
-from rsa_spark.ingest.source import Outcome, Skipped, Source
+from rsa_spark.ingest.source import Skipped, Source
 from rsa_spark.protein import Key, Protein, Record, Reject, digest
-from rsa_spark.structure.letters import canonical
+from rsa_spark.structure.alignment import UNPLACED, align
+from rsa_spark.structure.letters import MismatchError, canonical
+from rsa_spark.structure.pieces import first_fragments_name
 
 _CHAIN_SEPARATORS = ("", "_", ".", ":", "-")  # between a structure's name and its chain's
 
@@ -43,19 +45,14 @@ class SequenceGroup:
 
     records: list[Record]  # an id may come several times
     named: Mapping[Key, list[Candidate]]  # the files that each protein's name matched
-    unnamed: list[FileMatch]  # files with this sequence, whose names matched no protein
-    skipped: list[Skipped]
+    unnamed: list[FileMatch]  # files whose names matched no protein, but whose sequence may
 
-    def outcomes(self, with_labels: bool = True) -> Iterator[Outcome]:
+    def outcomes(self, with_labels: bool = True) -> Iterator[Record | Skipped]:
         """Yield each protein with its files' tracks, or its reject, and the files that none took.
 
         Without labels, a fault in a file of labels costs no protein its place.
         """
         records = merge_by_id(self.records)
-        yield from self.skipped
-        if not self.named and not self.unnamed:
-            yield from records
-            return
         files, unmatched = self.share_files(records)
         ignored = () if with_labels else (TABLE, *LABEL_KINDS)
         for record in records:
@@ -85,6 +82,10 @@ class SequenceGroup:
                 takers = (lacking or list(files))[:1]
             for key in takers:
                 files[key].append((file, BY_SEQUENCE))
+        for file in sorted(unmatched.values(), key=lambda file: file.uid):
+            if _is_part_of(file, proteins[0].sequence):
+                lacking = [key for key in files if all(f.kind != file.kind for f, _ in files[key])]
+                files[(lacking or list(files))[0]].append((unmatched.pop(file.uid), BY_SEQUENCE))
         return files, list(unmatched.values())
 
 
@@ -95,7 +96,7 @@ def files_of(protein: Protein, files: Sequence[FileMatch]) -> list[FileMatch]:
     unnamed: list[FileMatch] = []
     for file in files:
         (named if key in file_keys(file) else unnamed).append(file)
-    taken, _ = SequenceGroup([protein], {protein.key: named}, unnamed, []).share_files([protein])
+    taken, _ = SequenceGroup([protein], {protein.key: named}, unnamed).share_files([protein])
     return [parsed(file, rank) for file, rank in taken[protein.key]]
 
 
@@ -106,7 +107,8 @@ def _ids_matched_by(file: Candidate) -> set[str]:
     chains = [file.content.chain] if file.content.chain else []
     if file.content.fault:  # a damaged structure may have had any chain
         chains.extend(ascii_uppercase)
-    return {file.name} | {
+    whole = first_fragments_name(file.name), parse_header("", file.content.header).accession
+    return {file.name, *filter(None, whole)} | {
         f"{name}{separator}{chain}"
         for chain in chains
         for name in (file.name, file.name.upper(), file.name.lower())
@@ -127,6 +129,17 @@ def _best_of_each_kind(files: list[Candidate], sequence: str) -> Iterable[FileMa
             if canonical(file.content.sequence or "") == canonical(sequence):
                 best[file.kind] = file
     return best.values()
+
+
+def _is_part_of(file: FileMatch, sequence: str) -> bool:
+    """Return whether a file's chain is a construct of this sequence, and not the very same."""
+    chain = file.content
+    if chain.numbers is None or canonical(chain.sequence or "") == canonical(sequence):
+        return False
+    try:
+        return bool((align(chain, sequence) != UNPLACED).any())
+    except MismatchError:
+        return False
 
 
 def _skipped(file: FileMatch) -> Skipped:

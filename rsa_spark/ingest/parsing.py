@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import Enum, auto
 
 from rsa_spark.errors import FormatError, UserError
 from rsa_spark.formats.parsed_file import ParsedFile
@@ -15,10 +15,18 @@ from rsa_spark.ingest.kinds import READERS, STRUCTURE_KINDS, TABLE
 from rsa_spark.ingest.source import Skipped, Source
 from rsa_spark.scales import Scale
 from rsa_spark.structure.labels import read_structure, read_structure_sequences
+from rsa_spark.structure.origin import Origin
+from rsa_spark.structure.pieces import as_fragment
 
 Candidate = FileMatch | Source  # or a tool's file that is yet to be read
-# With "none", structures give only their sequences. "measured" skips the costly polar fraction.
-LabelsWanted = Literal["all", "measured", "none"]
+
+
+class Labels(Enum):
+    """How much of what structures and tables say a job needs."""
+
+    ALL = auto()
+    NO_POLAR_FRACTION = auto()  # which is costly, and which only `propensities` reads
+    NONE = auto()  # structures give only their sequences
 
 
 @dataclass(frozen=True)
@@ -27,12 +35,13 @@ class LabelOptions:
 
     scale: Scale | None = None  # of a table that gives rsa
     in_complex: bool = False  # whether a structure's chains are measured together
-    wanted: LabelsWanted = "all"
+    wanted: Labels = Labels.ALL
+    origin: Origin | None = None  # of the structures whose headers do not say
 
     @property
     def are_used(self) -> bool:
         """Whether the job has any use for labels."""
-        return self.wanted != "none"
+        return self.wanted != Labels.NONE
 
 
 _DEFAULTS = LabelOptions()
@@ -60,6 +69,7 @@ def parse_file(source: Source, options: LabelOptions = _DEFAULTS) -> Iterator[Fi
             yield Skipped(file, f"chain {content.chain or '(blank)'}: {content.skipped}", parts)
     for index, content in enumerate(usable):
         name, several = content.protein_id or source.name, len(usable) > 1
+        content = as_fragment(content, name)
         yield FileMatch(file, source.kind, content, name, several, index, source.round, parts=parts)
 
 
@@ -77,7 +87,9 @@ def _read(source: Source, options: LabelOptions) -> list[ParsedFile]:
     if source.kind not in STRUCTURE_KINDS:
         return READERS[source.kind](text)
     if options.are_used:
-        return read_structure(text, options.in_complex, with_polar=options.wanted == "all")
+        return read_structure(
+            text, options.in_complex, options.wanted == Labels.ALL, options.origin
+        )
     return read_structure_sequences(text)
 
 

@@ -130,7 +130,7 @@ def _starts_with_protein(file: File) -> bool:
 def _open(span: Span) -> IO[bytes]:
     file = span.source.file
     if span.end is None:
-        return file.location.open()
+        return file.open()
     start = _next_record(file, span.start, span.end) if span.start else 0
     if start >= min(span.end, file.size):
         return io.BytesIO()

@@ -1,12 +1,8 @@
 """An input file: one that will be read, or one that is skipped."""
 
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
 
-from rsa_spark.errors import UserError, disk_errors_explained
-from rsa_spark.protein import Record
 from rsa_spark.storage import File
 
 PROTEIN_PART = "proteins"  # the kind of a protein table's part
@@ -46,24 +42,3 @@ class Skipped:
     reason: str
     parts: int = field(default=1, compare=False)  # how many chains or proteins the file has
     is_empty: bool = field(default=False, compare=False)  # a FASTA file with nothing in it
-    is_fatal: bool = field(default=False, compare=False)  # it stops the job, with this reason
-
-
-@dataclass(frozen=True)
-class HashedFiles:
-    """The hashes of the tools' files that a task read, for the run's identity."""
-
-    entries: bytes
-
-
-Outcome = Record | Skipped | HashedFiles  # of reading the inputs
-T = TypeVar("T")
-
-
-def catching_errors(items: Iterable[T]) -> Iterator[T | Skipped]:
-    """Yield the items. An error that the user must fix ends them, as a fatal row of its own."""
-    try:
-        with disk_errors_explained():
-            yield from items
-    except UserError as error:
-        yield Skipped("", str(error), is_fatal=True)

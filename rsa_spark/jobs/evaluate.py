@@ -21,14 +21,13 @@ from rsa_spark.model.model import Model
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.requirements import EvaluationRequirements
 from rsa_spark.model.saving import load_model
-from rsa_spark.protein import Protein
 from rsa_spark.scales import Scale
+from rsa_spark.spark.checking import InputStats, checked_proteins, validate
 from rsa_spark.spark.encoders import send_encoder
-from rsa_spark.spark.parts import lock_and_plan, run_parts
-from rsa_spark.spark.session import Shared, share
+from rsa_spark.spark.parts import Part, lock_and_plan, run_parts
+from rsa_spark.spark.sharing import Shared, share
 from rsa_spark.spark.tasks import run_resumable_tasks
 from rsa_spark.spark.training_set import shard_count
-from rsa_spark.spark.validation import InputStats, read_proteins, validate
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import REPORT, Json
 from rsa_spark.training.trainer import sampling_notes
@@ -53,17 +52,23 @@ def evaluate_models(request: Request, names: Sequence[str], scale_name: str | No
     requirements = EvaluationRequirements([model.required_inputs for model in models])
     specs = [spec for model in models for spec in model.recipe.encoders]
     job = prepare_job(
-        "evaluate", request, REPORT, settings, specs, read_folders=names, read_files=[scale_name]
+        "evaluate",
+        request,
+        REPORT,
+        settings,
+        encoders=specs,
+        read_folders=names,
+        read_files=[scale_name],
     )
 
-    with job.session() as (spark, encoder):
-        proteins = read_proteins(spark, job.inputs, job.labels, requirements)
-        stats = validate(proteins, job.inputs, request.max_rejects)
+    with job.session() as (reader, encoder):
+        proteins = checked_proteins(reader, requirements)
+        stats = validate(proteins, reader, request.max_rejects)
         with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
             sampled = plan.names[:PARTS_WITH_IMPORTANCE]
-            encoder, kept = send_encoder(spark, encoder), request.embeddings
+            encoder, kept = send_encoder(reader.spark, encoder), request.embeddings
             embedder = EmbeddingStore(locate(kept), encoder) if kept else encoder
-            task = partial(_assess_part, share(spark, models), scale, embedder, sampled)
+            task = partial(_assess_part, share(reader.spark, models), scale, embedder, sampled)
             results = run_parts(proteins, plan, job.output, task)
             return _commit_report(job, stats, (result.read() for result in results), about)
 
@@ -79,12 +84,17 @@ def evaluate_recipe(
     scale = load_scale(scale_name) if scale_name else label_scale
     settings = {**recipe.identity(label_scale), "folds": folds, "report_scale": scale.model_dump()}
     job = prepare_job(
-        "evaluate", request, REPORT, settings, recipe.encoders, read_files=[recipe_name, scale_name]
+        "evaluate",
+        request,
+        REPORT,
+        settings,
+        encoders=recipe.encoders,
+        read_files=[recipe_name, scale_name],
     )
 
     with (
-        job.session() as (spark, encoder),
-        locked_training_set(spark, job, encoder, [recipe]) as (labelled, stats),
+        job.session() as (reader, encoder),
+        locked_training_set(reader, job, encoder, [recipe]) as (labelled, stats),
     ):
         splits = outer_folds(labelled, folds)
         largest = max(sum(p.measured for p in split.training.proteins) for split in splits)
@@ -95,7 +105,7 @@ def evaluate_recipe(
             f"fold-{number}": partial(assess_fold, recipe, label_scale, split, scale)
             for number, split in enumerate(splits)
         }
-        assessments = run_resumable_tasks(spark, job.output, "folds", tasks)
+        assessments = run_resumable_tasks(reader.spark, job.output, "folds", tasks)
         about = {"recipe": locate(recipe_name).name, "scale": scale.name, "sampling": notes}
         return _commit_report(
             job, stats, assessments, [about | {"folds": describe_folds(labelled, folds)}]
@@ -107,14 +117,13 @@ def _assess_part(
     scale: Scale,
     encoder: Embedder,
     parts_with_importance: Sequence[str],
-    name: str,
-    proteins: list[Protein],
+    part: Part,
 ) -> bytes:
     """Return each model's predictions beside the labels, as Parquet."""
-    assessed = []
+    assessed, proteins = [], part.proteins
     for model in models.value:
         rows = assess(
-            model, proteins, scale, encoder, with_importance=name in parts_with_importance
+            model, proteins, scale, encoder, with_importance=part.name in parts_with_importance
         )
         assessed.append(rows.assign(model=model.name))
     return bytes(pd.concat(assessed).to_parquet())

@@ -8,12 +8,11 @@ from rsa_spark.jobs.job import commit, prepare_job
 from rsa_spark.jobs.request import Request
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.required_inputs import RequiredInputs
-from rsa_spark.protein import Protein
+from rsa_spark.spark.checking import validate
 from rsa_spark.spark.encoders import send_encoder
 from rsa_spark.spark.java import FULL_JAVA
-from rsa_spark.spark.parts import assign_parts, lock_and_plan, run_parts
+from rsa_spark.spark.parts import Part, assign_parts, lock_and_plan, run_parts
 from rsa_spark.spark.training_set import read_for_recipes, shard_count
-from rsa_spark.spark.validation import validate
 from rsa_spark.spark.writing import build_features, stage_features
 from rsa_spark.storage.manifest import FEATURE_TABLE, proteins_beside
 from rsa_spark.storage.output import Output
@@ -28,20 +27,20 @@ def features(request: Request, recipe_name: str) -> str:
         request,
         FEATURE_TABLE,
         recipe.identity(scale),
-        recipe.encoders,
+        encoders=recipe.encoders,
         read_files=[recipe_name],
     )
-    with job.session(FULL_JAVA) as (spark, encoder):
-        proteins, requirements = read_for_recipes(
-            spark, job.inputs, job.labels, [recipe], with_labels=False
-        )
+    with job.session(FULL_JAVA) as (reader, encoder):
+        proteins, requirements = read_for_recipes(reader, [recipe], with_labels=False)
         required = requirements.recipes[0]
-        stats = validate(proteins, job.inputs, request.max_rejects)
+        stats = validate(proteins, reader, request.max_rejects)
         output = job.output
         with lock_and_plan(output, stats, shard_count(stats)) as plan:
             if todo := [n for n, name in enumerate(plan.names) if not output.staged(name).exists()]:
                 assigned = assign_parts(proteins, plan, todo)
-                residues = build_features(assigned, required, scale, send_encoder(spark, encoder))
+                residues = build_features(
+                    assigned, required, scale, send_encoder(reader.spark, encoder)
+                )
                 stage_features(residues, plan, recipe.blocks, output)
             run_parts(proteins, plan, output, partial(_stage_proteins, required, output))
             staged = [*plan.names, *map(proteins_beside, plan.names)]
@@ -49,9 +48,8 @@ def features(request: Request, recipe_name: str) -> str:
             return commit(job, stats, staged, record=record)
 
 
-def _stage_proteins(
-    required: RequiredInputs, output: Output, name: str, proteins: list[Protein]
-) -> bytes:
+def _stage_proteins(required: RequiredInputs, output: Output, part: Part) -> bytes:
     """Keep a part's proteins beside it, so that any job can take the table as its input."""
-    output.staged(proteins_beside(name)).write(protein_part([required.usable(p) for p in proteins]))
+    proteins = [required.usable(protein) for protein in part.proteins]
+    output.staged(proteins_beside(part.name)).write(protein_part(proteins))
     return b""

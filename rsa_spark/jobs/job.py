@@ -5,9 +5,8 @@ import platform
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from importlib import metadata
 from itertools import chain
 
@@ -23,14 +22,16 @@ from rsa_spark.encoder.encoder import Encoder
 from rsa_spark.encoder.spec import EncoderSpec
 from rsa_spark.errors import UserError
 from rsa_spark.formats.scale_table import load_scale
+from rsa_spark.ingest.hashing import Hashes, hash_inputs
 from rsa_spark.ingest.listing import Inputs, list_inputs
-from rsa_spark.ingest.parsing import LabelOptions, LabelsWanted
+from rsa_spark.ingest.parsing import LabelOptions, Labels
 from rsa_spark.jobs.request import Request
 from rsa_spark.model.saving import SHIPPED_MODELS
+from rsa_spark.spark.checking import InputStats
 from rsa_spark.spark.encoders import fetch_encoder
 from rsa_spark.spark.java import LIGHT_JAVA
+from rsa_spark.spark.reading import InputReader
 from rsa_spark.spark.session import spark_session
-from rsa_spark.spark.validation import InputStats
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import Format, Json
 from rsa_spark.storage.output import Output
@@ -43,33 +44,23 @@ _LIBRARIES = ("numpy", "pandas", "pyarrow", "xgboost", "xgboost-cpu", "onnxrunti
 
 @dataclass(frozen=True)
 class Job:
-    """A request whose inputs are listed, and whose output is checked but not yet touched."""
+    """A request whose inputs are listed and hashed, and whose output is checked but untouched."""
 
     request: Request
     inputs: Inputs
+    hashes: Hashes
     labels: LabelOptions
+    encoder: Encoder  # not yet fetched
+    output: Output
     started: float
-    _encoder: Encoder  # not yet fetched
-    _output: Output  # its identity lacks the inputs' hash
-
-    @property
-    def settings(self) -> Json:
-        """All that decides the result, besides the inputs."""
-        return self._output.identity
-
-    @cached_property
-    def output(self) -> Output:
-        """The output, with the inputs' hash. Before `validate`, the driver must read every file."""
-        identity = {**self.settings, "inputs": self.inputs.files.hashes.identity}
-        return replace(self._output, identity=identity)
 
     @contextmanager
-    def session(self, java: str = LIGHT_JAVA) -> Iterator[tuple[SparkSession, Encoder]]:
-        """Yield a session and the encoder, whose device is checked and whose files are fetched."""
+    def session(self, java: str = LIGHT_JAVA) -> Iterator[tuple[InputReader, Encoder]]:
+        """Start Spark. Yield a reader of the inputs, and the encoder with its files fetched."""
         running = SparkSession.getActiveSession()
-        encoder, needs = fetch_encoder(running, self._encoder, self.request.weights)
-        with spark_session(self.settings["job"], needs, java) as spark:
-            yield spark, encoder
+        encoder, needs = fetch_encoder(running, self.encoder, self.request.weights)
+        with spark_session(self.output.identity["job"], needs, java) as spark:
+            yield InputReader(spark, self.inputs, self.labels), encoder
 
 
 def prepare_job(
@@ -77,17 +68,25 @@ def prepare_job(
     request: Request,
     result: Format,
     settings: Json,
+    *,
     encoders: Sequence[EncoderSpec] = (),
-    labels: LabelsWanted = "all",
+    labels: Labels = Labels.ALL,
     redo: bool = False,
     read_folders: Sequence[str | None] = (),
     read_files: Sequence[str | None] = (),
 ) -> Job:
-    """List the inputs and check the output. Raise AlreadyDone if it holds this run's result.
+    """List and hash the inputs, and check the output. Raise AlreadyDone if the result is there.
 
-    `settings` is all that decides the result, besides the inputs. With `redo`, the work is done
-    although the result is there. The output may not replace `read_folders`, which are models and
-    tables, or `read_files`, which are recipes and scales.
+    Args:
+        name: The job's, for its identity.
+        request: The options that jobs share.
+        result: What kind of folder the job writes.
+        settings: All else that decides the result.
+        encoders: The language models that it runs.
+        labels: How much it needs of structures and label tables.
+        redo: Whether to do the work although the result is there.
+        read_folders: Models and tables that it reads, which the output may not replace.
+        read_files: The same for recipes and scales.
     """
     started = time.time()
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's default keeps what the listing frees
@@ -96,9 +95,10 @@ def prepare_job(
     label_scale = load_scale(request.label_scale) if request.label_scale else None
     encoder = encoder_for(encoders, request.device)
     inputs = list_inputs(request.inputs, locate(request.out), request.pipes)
+    hashes = hash_inputs(inputs.files)
     identity = {
         "job": name,
-        "inputs": None,
+        "inputs": hashes.identity,
         "label_scale": label_scale and label_scale.model_dump(),
         "in_complex": request.in_complex,
         **encoder.arithmetic,
@@ -107,21 +107,15 @@ def prepare_job(
     output = Output(locate(request.out), result, identity, request.overwrite, redo)
     folders = [request.weights, *(name for name in read_folders if name not in SHIPPED_MODELS)]
     files = chain([*read_files, request.label_scale], *(a.paths for a in inputs.arguments))
-    output.check_spares(
-        folders=[
-            *(locate(name) for name in folders if name),
-            *(table.folder for table in inputs.tables),
-        ],
-        files=(locate(name) for name in files if name),
+    output.check_spares_inputs(
+        folders=[*map(locate, filter(None, folders)), *(table.folder for table in inputs.tables)],
+        files=map(locate, filter(None, files)),
     )
-    options = LabelOptions(label_scale, request.in_complex, labels)
-    job = Job(request, inputs, options, started, encoder, output)
-    if request.overwrite:  # then whose result is there makes no difference
-        output.check()
-    elif output.folder.exists() or next(output.folder.files(), None):
-        job.output.check()
+    output.remove_leftovers()
+    output.check()
     log.info("Reading %s.", counted(sum(a.files for a in inputs.amounts.values()), "file"))
-    return job
+    options = LabelOptions(label_scale, request.in_complex, labels, request.origin)
+    return Job(request, inputs, hashes, options, encoder, output, started)
 
 
 def commit(
@@ -146,7 +140,7 @@ def commit(
         job.output.staged(name).write(data)
     now = time.time()
     common = {
-        "inputs": job.inputs.described,
+        "inputs": job.inputs.described(job.hashes),
         "settings": {**job.output.identity, "max_rejects": job.request.max_rejects},
         "versions": _versions(),
         "counts": {

@@ -11,10 +11,9 @@ from rsa_spark.jobs.job import commit, prepare_job
 from rsa_spark.jobs.request import Request
 from rsa_spark.model.requirements import LabelRequirement
 from rsa_spark.protein import POLAR
+from rsa_spark.spark.checking import accepted, checked_proteins, validate
 from rsa_spark.spark.rows import Row, map_rows
 from rsa_spark.spark.schemas import protein_from
-from rsa_spark.spark.session import spark_session
-from rsa_spark.spark.validation import accepted, read_proteins, validate
 from rsa_spark.storage.manifest import REPORT
 
 _HAS_STRUCTURE = LabelRequirement(POLAR, "it has no structure (PDB or mmCIF)")
@@ -24,9 +23,9 @@ _COUNTS = pa.schema([("counts", pa.list_(pa.list_(pa.int64())))])  # by amino ac
 def learn_propensities(request: Request) -> str:
     """Write the table that the blocks `environment` and `exposure` take. Return a summary."""
     job = prepare_job("propensities", request, REPORT, {})
-    with spark_session("propensities") as spark:
-        proteins = read_proteins(spark, job.inputs, job.labels, _HAS_STRUCTURE)
-        stats = validate(proteins, job.inputs, request.max_rejects)
+    with job.session() as (reader, _):
+        proteins = checked_proteins(reader, _HAS_STRUCTURE)
+        stats = validate(proteins, reader, request.max_rejects)
         with job.output.lock():
             partitions = map_rows(accepted(proteins), _count, _COUNTS).collect()
             table = propensities(np.sum([row.counts for row in partitions], axis=0))

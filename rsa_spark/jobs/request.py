@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from rsa_spark.defaults import DEFAULT_DEVICE, DEFAULT_MAX_REJECTS
 from rsa_spark.ingest.pipes import PipeCopies
@@ -20,4 +21,5 @@ class Request:
     weights: str | None = None
     embeddings: str | None = None
     device: str = DEFAULT_DEVICE
+    origin: Literal["predicted", "experimental"] | None = None
     pipes: PipeCopies = field(default_factory=PipeCopies)  # so that it can be listed twice

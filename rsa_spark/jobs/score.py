@@ -14,16 +14,18 @@ from rsa_spark.defaults import DEFAULT_MODEL, DEFAULT_SCALE, DEFAULT_THRESHOLD
 from rsa_spark.errors import UserError
 from rsa_spark.ingest.kinds import LABEL_KINDS, PROFILE_KINDS
 from rsa_spark.ingest.listing import Inputs
+from rsa_spark.ingest.parsing import Labels
 from rsa_spark.jobs.job import commit, prepare_job
 from rsa_spark.jobs.request import Request
 from rsa_spark.model.requirements import MICROSECONDS, ScoringRequirements
 from rsa_spark.model.scorer import Scorer
-from rsa_spark.protein import PROFILE, Protein
+from rsa_spark.protein import PROFILE
+from rsa_spark.spark.checking import InputStats, checked_proteins, validate
 from rsa_spark.spark.encoders import send_encoder
-from rsa_spark.spark.parts import lock_and_plan, run_parts
-from rsa_spark.spark.previous import Comparison
-from rsa_spark.spark.session import Shared, possible_slots, share, task_slots
-from rsa_spark.spark.validation import InputStats, read_proteins, validate
+from rsa_spark.spark.parts import Part, lock_and_plan, run_parts
+from rsa_spark.spark.previous import Comparison, previous_values
+from rsa_spark.spark.sharing import Shared, share
+from rsa_spark.spark.slots import possible_slots, task_slots
 from rsa_spark.spark.writing import stage_protein_lists
 from rsa_spark.storage import Location, locate
 from rsa_spark.storage.manifest import RSA_TABLE, Json, latest_table
@@ -61,8 +63,8 @@ def score(request: Request, options: ScoreOptions) -> str:
         request,
         RSA_TABLE,
         _settings(scorer) | _previous_setting(options, previous),
-        scorer.encoder.specs,
-        "none",
+        encoders=scorer.encoder.specs,
+        labels=Labels.NONE,
         read_folders=[*names, options.previous],
         read_files=[options.scale],
     )
@@ -70,19 +72,19 @@ def score(request: Request, options: ScoreOptions) -> str:
     requirements = ScoringRequirements(scorer.without_fits())
     record = {"model_fingerprint": scorer.models[0].fingerprint, "scale": scorer.scale.name}
 
-    with job.session() as (spark, encoder):
-        proteins = read_proteins(spark, job.inputs, job.labels, requirements)
+    with job.session() as (reader, encoder):
+        proteins = checked_proteins(reader, requirements)
         comparison = None
         if options.previous or options.previous_latest:
-            comparison = Comparison.of(proteins, previous, scorer, job.settings)
+            comparison = Comparison.of(proteins, previous, scorer, job.output.identity)
             proteins = comparison.proteins
-        stats = validate(proteins, job.inputs, request.max_rejects)
+        stats = validate(proteins, reader, request.max_rejects)
         if comparison:
             comparison.check(stats, _max_removed(options))
-        parts = options.partitions or _part_count(spark, stats, scorer)
+        parts = options.partitions or _part_count(reader.spark, stats, scorer)
         with lock_and_plan(job.output, stats, parts) as plan:
-            ready = replace(scorer, encoder=send_encoder(spark, encoder))
-            task = partial(_score_part, share(spark, ready), job.output)
+            ready = replace(scorer, encoder=send_encoder(reader.spark, encoder))
+            task = partial(_score_part, share(reader.spark, ready), job.output)
             results = run_parts(proteins, plan, job.output, task)
             staged = stage_protein_lists(plan, results, job.output)
             if comparison:
@@ -93,11 +95,9 @@ def score(request: Request, options: ScoreOptions) -> str:
     return "\n".join([summary, *changes, *_closing_lines(scorer, job.inputs)])
 
 
-def _score_part(
-    shared: Shared[Scorer], output: Output, name: str, proteins: list[Protein]
-) -> bytes:
-    scorer = shared.value
-    scored = scorer.score(proteins)
+def _score_part(shared: Shared[Scorer], output: Output, part: Part) -> bytes:
+    scorer, name = shared.value, part.name
+    scored = scorer.score(part.proteins, previous_values(part.rows))
     return write_described_part(
         scored, scorer.threshold, scorer.scale.name, output.staged(name), name
     )

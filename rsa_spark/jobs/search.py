@@ -16,18 +16,16 @@ from rsa_spark.datasets.text import tsv
 from rsa_spark.errors import FormatError
 from rsa_spark.formats.pssm import read_pssm
 from rsa_spark.ingest.psiblast import TIMED_OUT, Psiblast, SearchError
-from rsa_spark.ingest.source import Outcome
 from rsa_spark.jobs.job import commit, prepare_job
 from rsa_spark.jobs.request import Request
 from rsa_spark.model.requirements import Requirements
-from rsa_spark.protein import PROFILE, Protein, Reject, Track, digest
+from rsa_spark.protein import PROFILE, Protein, Record, Reject, Track, digest
+from rsa_spark.spark.checking import accepted, checked_proteins, validate
 from rsa_spark.spark.progress import progress
 from rsa_spark.spark.rows import Row, map_rows
-from rsa_spark.spark.schemas import outcome_from
-from rsa_spark.spark.session import spark_session
+from rsa_spark.spark.schemas import record_from
 from rsa_spark.spark.tasks import run_tasks
-from rsa_spark.spark.validation import accepted, read_proteins, validate
-from rsa_spark.spark.writing import draft_protein_table, stage_parts
+from rsa_spark.spark.writing import stage_protein_table
 from rsa_spark.storage import File, Location, locate
 from rsa_spark.storage.manifest import PROTEIN_TABLE, open_table, read_manifest
 from rsa_spark.storage.output import Output
@@ -49,24 +47,31 @@ def search(request: Request, psiblast: Psiblast) -> str:
     earlier = read_manifest(locate(request.out)) or {}
     has_more_time = earlier.get("timed_out", 0) > 0 and psiblast.timeout > earlier["timeout"]
     job = prepare_job("search", request, PROTEIN_TABLE, settings, redo=has_more_time)
-    with spark_session("search") as spark:
-        proteins = read_proteins(spark, job.inputs, job.labels, Requirements())
-        count = validate(proteins, job.inputs, request.max_rejects).proteins.total()
+    with job.session() as (reader, _):
+        proteins = checked_proteins(reader, Requirements())
+        count = validate(proteins, reader, request.max_rejects).proteins.total()
         output, profiles = job.output, job.output.work / "profiles"
         with output.lock():
             if not request.overwrite and output.is_done():  # then only its rejects are searched
                 finished = open_table(output.folder, PROTEIN_TABLE).parts
-                run_tasks(spark, [partial(_keep_profiles, part, profiles) for part in finished])
+                run_tasks(
+                    reader.spark, [partial(_keep_profiles, part, profiles) for part in finished]
+                )
             failures = _search_all(accepted(proteins), count, psiblast, output, profiles)
             add_profiles = partial(_with_profiles, profiles, failures)
-            searched, parts = draft_protein_table(proteins, add_profiles, Requirements())
-            stats = validate(searched, job.inputs, request.max_rejects)
+            searched, parts = stage_protein_table(
+                reader.spark,
+                lambda stage, schema: map_rows(proteins, lambda r: stage(add_profiles(r)), schema),
+                Requirements(),
+                output,
+            )
+            stats = validate(searched, reader, request.max_rejects)
             unmatched = accepted(searched).where(~sql.array_contains("track_names", PROFILE))
             no_hits = sorted(unmatched.select("protein_id", "proteome").collect())
             files = {"_no_hits.tsv": tsv([("protein_id", "proteome"), *no_hits])}
             timed_out = sum(reason.startswith(TIMED_OUT) for reason in failures.values())
             record = {"no_hits": len(no_hits), "timeout": psiblast.timeout, "timed_out": timed_out}
-            summary = commit(job, stats, stage_parts(parts, output), files, record)
+            summary = commit(job, stats, parts, files, record)
     missed = counted(len(no_hits), "protein")
     return f"{summary}\nNo hit, and so no profile, for {missed}: see _no_hits.tsv."
 
@@ -117,8 +122,8 @@ def _as_bytes(profile: Track | None) -> bytes:
 
 def _with_profiles(
     profiles: Location, failures: dict[str, str], rows: Iterator[Row]
-) -> Iterator[Outcome]:
-    for protein in map(outcome_from, rows):
+) -> Iterator[Record]:
+    for protein in map(record_from, rows):
         if not isinstance(protein, Protein):
             yield protein
         elif reason := failures.get(digest(protein.sequence)):

@@ -38,14 +38,19 @@ def train(
     if workers:  # each sees other rows, so their number changes the trees a little
         settings["workers"] = workers
     job = prepare_job(
-        "train", request, MODEL, settings, recipe.encoders, read_files=[recipe_name, validation]
+        "train",
+        request,
+        MODEL,
+        settings,
+        encoders=recipe.encoders,
+        read_files=[recipe_name, validation],
     )
     has_trees = any(stage.learner.kind == "trees" for stage in recipe.all_stages)
 
-    with job.session(FULL_JAVA) as (spark, encoder):
-        workers = xgboost_workers(spark, workers) if has_trees else None
-        with locked_training_set(spark, job, encoder, [recipe]) as (training_set, stats):
-            runner = SparkRunner(spark, job.output, workers)
+    with job.session(FULL_JAVA) as (reader, encoder):
+        workers = xgboost_workers(reader.spark, workers) if has_trees else None
+        with locked_training_set(reader, job, encoder, [recipe]) as (training_set, stats):
+            runner = SparkRunner(reader.spark, job.output, workers)
             marked = held_out.marked_in(training_set) if held_out else training_set
             trainer = Trainer(recipe, scale, marked, runner)
             notes = _log_limits(trainer)

@@ -18,7 +18,7 @@ from rsa_spark.evaluation.cross_validation import (
 )
 from rsa_spark.evaluation.heat_map import heat_map
 from rsa_spark.formats.scale_table import load_scale
-from rsa_spark.ingest.file_table import batched
+from rsa_spark.iteration import batched
 from rsa_spark.jobs.job import commit, prepare_job
 from rsa_spark.jobs.learning import locked_training_set
 from rsa_spark.jobs.request import Request
@@ -50,11 +50,11 @@ def tune(request: Request, recipe_name: str, options: TuneOptions) -> str:
     scales = [load_scale(point.scale) for point in recipes]
     settings = {**recipe.identity(scales[0]), **asdict(options), "grid": list(axes.items())}
     specs = [spec for point in recipes for spec in point.encoders]
-    job = prepare_job("tune", request, REPORT, settings, specs, read_files=[recipe_name])
+    job = prepare_job("tune", request, REPORT, settings, encoders=specs, read_files=[recipe_name])
 
     with (
-        job.session() as (spark, encoder),
-        locked_training_set(spark, job, encoder, recipes) as (labelled, stats),
+        job.session() as (reader, encoder),
+        locked_training_set(reader, job, encoder, recipes) as (labelled, stats),
     ):
         splits = (
             [single_split(labelled, fit_on)] if fit_on else outer_folds(labelled, options.folds)
@@ -64,7 +64,7 @@ def tune(request: Request, recipe_name: str, options: TuneOptions) -> str:
             for index, group in enumerate(groups)
             for number, split in enumerate(splits)
         }
-        results = _by_point(groups, run_resumable_tasks(spark, job.output, "fits", tasks))
+        results = _by_point(groups, run_resumable_tasks(reader.spark, job.output, "fits", tasks))
         best, best_metrics = min(results, key=lambda result: _loss(result[1], options.metric))
         rows = [{**point.values, **metrics} for point, metrics in results]
         record = {

@@ -52,7 +52,7 @@ class ValidationSet:
         Then the file must be an input too. Structures alone bring their own proteins.
         """
         inputs = list_inputs(request.inputs, locate(request.out), request.pipes)
-        sources = list(inputs.files.of((FASTA, PROTEIN_PART)))
+        sources = list(inputs.files.sources((FASTA, PROTEIN_PART)))
         missing = set(self.hashes.values())
         half = len(missing) / 2
         for record in (record for source in sources for record in read_records(Span(source))):

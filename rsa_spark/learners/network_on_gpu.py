@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rsa_spark.learners.learner import unpack
-from rsa_spark.learners.network import Network, Operations
+from rsa_spark.learners.network_layers import NetworkLayers, Operations
 from rsa_spark.protein import Array
 from rsa_spark.targets import Target
 
@@ -24,7 +24,7 @@ PredictOnDevice = Callable[[Sequence[Sequence[Tensor | Array]], list[int]], list
 
 @cache
 def load_on_device(
-    network: Network, fits: tuple[bytes, ...], targets: tuple[Target, ...], device: str
+    network: NetworkLayers, fits: tuple[bytes, ...], targets: tuple[Target, ...], device: str
 ) -> PredictOnDevice:
     """Return the function that runs these fits of a network on a device, for a whole batch.
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from rsa_spark.learners.learner import LabelledChain, Rows, pack
-from rsa_spark.learners.network import Network
+from rsa_spark.learners.network_layers import NetworkLayers
 from rsa_spark.learners.network_on_gpu import TORCH
 from rsa_spark.protein import Array
 from rsa_spark.targets import Target
@@ -30,7 +30,7 @@ class NetworkTraining:
     """
 
     def __init__(
-        self, network: Network, rows: Rows, seed: int, checkpoint: bytes | None = None
+        self, network: NetworkLayers, rows: Rows, seed: int, checkpoint: bytes | None = None
     ) -> None:
         self.network, self.targets, self.seed = network, rows.targets, seed
         self.shards = rows.shards()

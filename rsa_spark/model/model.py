@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rsa_spark.encoder.encoder import Embedder
-from rsa_spark.features import NO_ENCODER, Batch
+from rsa_spark.features import NO_ENCODER, NOTHING_KNOWN, Batch, Known
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.model.calibration import Calibration, ExposureCalibration
 from rsa_spark.model.recipe import ERROR_STAGE, Agreement, Recipe
@@ -46,16 +46,24 @@ class Model:
         """Return whether this exact sequence was among the training proteins."""
         return digest(sequence)[:HASH_DIGITS] in self.trained_on
 
-    def outputs(self, proteins: Sequence[Protein], encoder: Embedder = NO_ENCODER) -> StageOutputs:
+    def batch(
+        self,
+        proteins: Sequence[Protein],
+        encoder: Embedder = NO_ENCODER,
+        known: Known = NOTHING_KNOWN,
+    ) -> Batch:
+        """Return the proteins as the stages read them, without the tracks that they ignore."""
+        return Batch([self.required_inputs.usable(protein) for protein in proteins], encoder, known)
+
+    def outputs(self, batch: Batch) -> StageOutputs:
         """Return every stage's outputs for the proteins end to end, RSA on the model's scale."""
-        usable = [self.required_inputs.usable(protein) for protein in proteins]
-        return run_stages(self.stages, Batch(usable, encoder))
+        return run_stages(self.stages, batch)
 
     def predict(
         self, proteins: Sequence[Protein], scale: Scale, encoder: Embedder = NO_ENCODER
     ) -> Columns:
         """Return the RSA table's columns for these proteins, except those that need a threshold."""
-        return self.table_columns(self.outputs(proteins, encoder), proteins, scale)
+        return self.table_columns(self.outputs(self.batch(proteins, encoder)), proteins, scale)
 
     def table_columns(
         self, outputs: StageOutputs, proteins: Sequence[Protein], scale: Scale

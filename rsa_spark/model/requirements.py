@@ -43,6 +43,9 @@ class LabelRequirement(Requirements):
     def rejection_reason(self, protein: Protein) -> str | None:
         return None if np.isfinite(protein.label(self.label)).any() else self.reason
 
+    def notes(self, protein: Protein) -> list[str]:
+        return list(protein.notes)
+
 
 @dataclass(frozen=True)
 class ScoringRequirements(Requirements):

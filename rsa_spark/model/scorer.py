@@ -84,13 +84,15 @@ class Scorer:
             " ".join([read.input_hash(), model.fingerprint, self._scale_key, *arithmetic])
         )
 
-    def score(self, proteins: Sequence[Protein]) -> list[Scored]:
-        """Score the proteins. Identical ones are predicted once, and stored values are reused."""
+    def score(
+        self, proteins: Sequence[Protein], earlier: Mapping[str, Columns] | None = None
+    ) -> list[Scored]:
+        """Score the proteins, identical ones once. `earlier` has values to copy, by `key`."""
         keyed = [(self.key(protein), self.model_for(protein), protein) for protein in proteins]
         values: dict[str, Columns] = {}
         for model in self.models:
             distinct = {key: protein for key, chosen, protein in keyed if chosen is model}
-            values |= self._values(model, distinct)
+            values |= self._values(model, distinct, earlier or {})
         return [Scored(protein, model.name, key, values[key]) for key, model, protein in keyed]
 
     def streamed_rows(self, proteins: Iterable[Protein]) -> Iterator[pa.Table]:
@@ -103,11 +105,13 @@ class Scorer:
         for batch in batches(proteins, round(residues)):
             yield rsa_rows(self.score(batch), self.threshold)
 
-    def _values(self, model: Model, proteins: Mapping[str, Protein]) -> dict[str, Columns]:
+    def _values(
+        self, model: Model, proteins: Mapping[str, Protein], earlier: Mapping[str, Columns]
+    ) -> dict[str, Columns]:
         """Return the columns of each of these proteins, by its key."""
-        copied = [key for key, protein in proteins.items() if key in protein.stored]
+        copied = [key for key in proteins if key in earlier]
         # In order of length, because neighbours of one length are predicted together.
-        todo = [key for key, protein in proteins.items() if key not in protein.stored]
+        todo = [key for key in proteins if key not in earlier]
         todo.sort(key=lambda key: len(proteins[key]))
         in_batches = batches([proteins[key] for key in todo], self.encoder.batch_residues)
         predict = partial(self._predicted_values, model)
@@ -117,16 +121,18 @@ class Scorer:
             with ThreadPoolExecutor(self.encoder.batches_at_once) as pool:
                 values = [*chain.from_iterable(pool.map(predict, in_batches))]
         if copied:
-            values += self._copied_values(model, {key: proteins[key] for key in copied})
+            batch = [proteins[key] for key in copied]
+            values += self._copied_values(model, batch, [earlier[key] for key in copied])
         return dict(zip([*todo, *copied], values, strict=True))
 
     def _predicted_values(self, model: Model, batch: Sequence[Protein]) -> list[Columns]:
         columns = model.predict(batch, self.scale, self.encoder)
         return split_by_protein(columns | self._exposure(model, batch, columns), batch)
 
-    def _copied_values(self, model: Model, proteins: Mapping[str, Protein]) -> list[Columns]:
+    def _copied_values(
+        self, model: Model, batch: Sequence[Protein], stored: Sequence[Columns]
+    ) -> list[Columns]:
         """Return the proteins' stored columns, with `p_exposed` at this run's threshold."""
-        batch, stored = list(proteins.values()), [p.stored[key] for key, p in proteins.items()]
         joined = join_proteins([{name: each[name] for name in EXPOSURE_INPUTS} for each in stored])
         exposures = split_by_protein(self._exposure(model, batch, joined), batch)
         return [columns | exposure for columns, exposure in zip(stored, exposures, strict=True)]

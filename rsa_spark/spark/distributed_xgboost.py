@@ -9,7 +9,8 @@ from pyspark.sql import DataFrame, SparkSession
 
 from rsa_spark.errors import UserError
 from rsa_spark.learners.trees import Trees
-from rsa_spark.spark.session import has_dynamic_allocation, is_local, residue_batches, task_slots
+from rsa_spark.spark.session import residue_batches
+from rsa_spark.spark.slots import has_dynamic_allocation, is_local, task_slots
 from rsa_spark.training.rows import StageRows
 
 log = logging.getLogger(__name__)

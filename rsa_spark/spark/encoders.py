@@ -16,7 +16,9 @@ from rsa_spark.encoder.encoder import Encoder, Host
 from rsa_spark.encoder.on_gpu import GpuEncoder
 from rsa_spark.errors import UserError
 from rsa_spark.spark.allocation import WorkerNeeds
-from rsa_spark.spark.session import executor_errors_raised, is_local, send_file
+from rsa_spark.spark.sharing import send_file
+from rsa_spark.spark.slots import is_local
+from rsa_spark.spark.task_errors import task_errors_raised
 from rsa_spark.spark.tasks import run_tasks
 
 _PYTHON_BYTES, _PYTORCH_BYTES = 600_000_000, 1_500_000_000
@@ -88,5 +90,5 @@ def _check_executors(spark: SparkSession, encoder: GpuEncoder) -> None:
             f"--device cuda needs Spark to give each task a GPU, and {_GPU_SHARE} is not set. "
             "Start the job with jobs/submit.sh, or pass the settings in conf/gpu.properties."
         )
-    with executor_errors_raised():
+    with task_errors_raised():
         run_tasks(spark, [lambda: {"tasks": np.array(encoder.check())}])

@@ -10,14 +10,14 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from rsa_spark.analysis.sequences import as_record
 from rsa_spark.datasets.rsa import SCHEMA
 from rsa_spark.datasets.rsa_reader import plain_schema
 from rsa_spark.errors import UserError
+from rsa_spark.ingest.pasted import as_record
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import Protein, Reject
 from rsa_spark.spark.encoders import fetch_encoder, send_encoder
-from rsa_spark.spark.session import share
+from rsa_spark.spark.sharing import share
 
 _PLAIN = plain_schema(SCHEMA)  # Spark has no dictionary strings
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +14,31 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from rsa_spark.protein import Protein, digest
+from rsa_spark.spark.checking import BUCKETS, InputStats, accepted
 from rsa_spark.spark.progress import progress
 from rsa_spark.spark.rows import Row, look_up, map_rows, repartition_exactly
 from rsa_spark.spark.schemas import protein_from
-from rsa_spark.spark.session import executor_errors_raised
-from rsa_spark.spark.validation import BUCKETS, InputStats, accepted
+from rsa_spark.spark.task_errors import task_errors_raised
 from rsa_spark.storage import Location
 from rsa_spark.storage.output import Output
 
-# Takes a part's name and its proteins, in order, and returns what the driver needs to know of it.
-PartTask = Callable[[str, list[Protein]], bytes]
 FINISHED_PARTS = pa.schema([("part", pa.int64())])
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one task is given: a file's name, and the rows of its proteins, in order."""
+
+    name: str
+    rows: list[Row]
+
+    @property
+    def proteins(self) -> list[Protein]:
+        """The protein of each row."""
+        return list(map(protein_from, self.rows))
+
+
+PartTask = Callable[[Part], bytes]  # returns what the driver needs to know of the part
 
 
 @dataclass(frozen=True)
@@ -52,7 +67,7 @@ class Plan:
 @contextmanager
 def lock_and_plan(output: Output, stats: InputStats, parts: int) -> Iterator[Plan]:
     """Hold the output, and yield its plan. A resumed run keeps its first attempt's count."""
-    with output.lock(parts) as planned, executor_errors_raised():
+    with output.lock(parts) as planned, task_errors_raised():
         yield Plan.balanced(stats, planned, output.run_id)
 
 
@@ -71,12 +86,10 @@ def assign_parts(proteins: DataFrame, plan: Plan, parts: Collection[int]) -> Dat
     )
 
 
-def proteins_by_part(rows: Iterable[Row]) -> Iterator[tuple[int, list[Protein]]]:
-    """Yield each part of a partition, with its proteins in the order that the tables have."""
-    numbered = [(row["part"], protein_from(row)) for row in rows]
-    numbered.sort(key=lambda pair: (pair[0], pair[1].id, pair[1].proteome))
-    for part, pairs in groupby(numbered, lambda pair: pair[0]):
-        yield part, [protein for _, protein in pairs]
+def rows_by_part(rows: Iterable[Row]) -> Iterator[tuple[int, list[Row]]]:
+    """Yield each part of a partition, with its proteins' rows in the order that the tables have."""
+    in_order = sorted(rows, key=itemgetter("part", "protein_id", "proteome"))
+    return ((part, list(members)) for part, members in groupby(in_order, itemgetter("part")))
 
 
 def run_parts(proteins: DataFrame, plan: Plan, output: Output, task: PartTask) -> list[Location]:
@@ -90,10 +103,10 @@ def run_parts(proteins: DataFrame, plan: Plan, output: Output, task: PartTask) -
     names, residues = plan.names, plan.residues
 
     def run(rows: Iterator[Row]) -> Iterator[Row]:
-        for part, members in proteins_by_part(rows):
+        for part, members in rows_by_part(rows):
             with counter.counting(residues[part]):
                 output.confirm()
-                results[part].write(task(names[part], members))
+                results[part].write(task(Part(names[part], members)))
             yield {"part": part}
 
     if todo:

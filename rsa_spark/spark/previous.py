@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -14,14 +14,15 @@ from rsa_spark.console import counted
 from rsa_spark.datasets.rsa_reader import StoredRsaTable, read_earlier_values
 from rsa_spark.datasets.text import tsv
 from rsa_spark.errors import UserError
-from rsa_spark.ingest.file_table import batched
+from rsa_spark.iteration import batched
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.rejects import pooled
+from rsa_spark.spark.checking import InputStats, accepted
 from rsa_spark.spark.rows import DRIVER_BATCH_ROWS, Row, create_frame, map_rows, on_disk
 from rsa_spark.spark.schemas import PREVIOUS, PROTEINS, protein_from
-from rsa_spark.spark.validation import InputStats, accepted
 from rsa_spark.storage.manifest import Json
 from rsa_spark.storage.output import Output
+from rsa_spark.targets import Columns
 
 log = logging.getLogger(__name__)
 
@@ -128,6 +129,12 @@ class Comparison:
         return f"Nothing is copied from {self.table.folder}, because it has {cause}."
 
 
+def previous_values(rows: Iterable[Row]) -> dict[str, Columns]:
+    """Return the columns that these rows of `Comparison.proteins` can copy, by their key."""
+    copied = (row for row in rows if row.get("previous_values"))
+    return {row["key"]: {v["name"]: v["values"] for v in row["previous_values"]} for row in copied}
+
+
 def _read_previous(spark: SparkSession, table: StoredRsaTable | None) -> DataFrame:
     if table is None:
         return create_frame(spark, [], PREVIOUS)
@@ -148,7 +155,8 @@ def _with_previous_values(proteins: DataFrame, previous: DataFrame, scorer: Scor
 
     def with_keys(rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
-            yield row if row["problem"] else {**row, "key": small_scorer.key(protein_from(row))}
+            is_reject = row["reject_reason"] is not None
+            yield row if is_reject else {**row, "key": small_scorer.key(protein_from(row))}
 
     keyed = map_rows(proteins, with_keys, PROTEINS.append(pa.field("key", pa.string())))
     values = previous.select("key", "previous_values").dropDuplicates(["key"])

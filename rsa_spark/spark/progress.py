@@ -13,7 +13,8 @@ from pyspark.sql import SparkSession
 from rich.progress import BarColumn, Progress
 
 from rsa_spark.console import console, duration
-from rsa_spark.spark.session import accumulator, slots_now
+from rsa_spark.spark.sharing import accumulator
+from rsa_spark.spark.slots import slots_now
 
 log = logging.getLogger(__name__)
 

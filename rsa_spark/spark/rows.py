@@ -13,7 +13,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from rsa_spark.errors import disk_errors_explained
-from rsa_spark.ingest.file_table import batched
+from rsa_spark.iteration import batched
 from rsa_spark.protein import Array
 
 Row = dict[str, Any]  # a list of numbers is a NumPy array, and a missing key is null

@@ -13,8 +13,8 @@ from rsa_spark.errors import disk_errors_explained
 from rsa_spark.learners.network import Network, require_torch
 from rsa_spark.learners.trees import Trees
 from rsa_spark.spark.distributed_xgboost import fit_distributed
-from rsa_spark.spark.session import task_slots
-from rsa_spark.spark.tasks import run_resumable_tasks, run_tasks
+from rsa_spark.spark.slots import task_slots
+from rsa_spark.spark.tasks import result_file, run_resumable_tasks, run_tasks
 from rsa_spark.storage import Location, locate
 from rsa_spark.storage.output import Output
 from rsa_spark.training.runner import Arrays, FitTask, Runner, Task
@@ -36,19 +36,20 @@ class SparkRunner(Runner):
 
     def fit(self, tasks: Sequence[FitTask]) -> list[bytes]:
         stage = tasks[0].rows.stage
-        learner, unit = stage.learner, f"fits of the stage {stage.name}"
         named = {f"{stage.name}-{task.seed}": task for task in tasks}
-        if not isinstance(learner, Network | Trees):
-            return run_resumable_tasks(self.spark, self.output, unit, named)
-        files = {self.output.work / "fits" / name: task for name, task in named.items()}
-        if isinstance(learner, Network):
-            self._fit_networks(learner, files, stage.name)
-        else:
-            for index, (file, task) in enumerate(files.items()):
-                if not file.exists():
-                    log.info("%d of %d %s", index, len(files), unit)
-                    file.write(self._fit_trees(learner, task))
-        return [file.read() for file in files]
+        files = {result_file(self.output, name): task for name, task in named.items()}
+        # Trees and networks have ways of their own to use a cluster. What is left runs as tasks.
+        match stage.learner:
+            case Network() as network:
+                self._fit_networks(network, files, stage.name)
+            case Trees() as trees:
+                for index, (file, task) in enumerate(files.items()):
+                    if not file.exists():
+                        log.info("%d of %d fits of the stage %s", index, len(files), stage.name)
+                        file.write(self._fit_trees(trees, task))
+        return run_resumable_tasks(
+            self.spark, self.output, f"fits of the stage {stage.name}", named
+        )
 
     def _fit_trees(self, trees: Trees, task: FitTask) -> bytes:
         if self.workers:

@@ -2,24 +2,20 @@
 
 import logging
 import os
-import re
 import signal
 import sys
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
-from pyspark import Accumulator, SparkConf, SparkContext
+from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
-from rsa_spark import errors
-from rsa_spark.errors import UserError
 from rsa_spark.spark.allocation import WorkerNeeds, find_allocation, local_master
 from rsa_spark.spark.java import LIGHT_JAVA, check_java, check_java_version, java_output_kept
 from rsa_spark.spark.rows import BATCH_ROWS, release_kept_frames
+from rsa_spark.spark.slots import default_parallelism, is_local, is_local_master
+from rsa_spark.spark.task_errors import task_errors_raised
 from rsa_spark.storage import EXECUTOR_VARIABLES
 
 log = logging.getLogger(__name__)
@@ -48,20 +44,6 @@ _LOCAL_SQL = {
     "spark.sql.autoBroadcastJoinThreshold": "-1",
 }
 _ANY_WORKER = WorkerNeeds()
-_MAX_WAIT_SECONDS = 60
-_MAX_SLOTS, _TYPICAL_EXECUTOR_CORES = 2000, 4
-
-
-T = TypeVar("T", covariant=True)
-N = TypeVar("N", int, float)
-
-
-class Shared(Protocol[T]):
-    """A value that tasks can read."""
-
-    @property
-    def value(self) -> T:
-        """The value itself."""
 
 
 @contextmanager
@@ -79,7 +61,7 @@ def spark_session(
     wanted = {**_SQL, **(local if is_local(spark) else {})}
     settings = {key: value for key, value in wanted.items() if not given.contains(key)}
     try:
-        with temporary_settings(spark, settings), executor_errors_raised():
+        with temporary_settings(spark, settings), task_errors_raised():
             yield spark
     finally:
         with suppress(Exception):  # Ctrl-C reaches Java too, so it may be gone
@@ -111,96 +93,9 @@ def submitted_session(name: str) -> AbstractContextManager[object]:
     return spark_session(name) if _is_submitted() else nullcontext()
 
 
-@contextmanager
-def executor_errors_raised() -> Iterator[None]:
-    """Raise a task's UserError as itself. Spark hands it back as text, deep in a Java trace.
-
-    A wrong input comes back as a row. A full disk or a lost lock is raised instead, so that the
-    other tasks stop at once.
-    """
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:
-        if found := re.findall(r"rsa_spark\.errors\.(\w+): (.+)", str(error)):
-            kind, message = found[-1]
-            raise getattr(errors, kind)(message) from None
-        raise
-
-
 def residue_batches(spark: SparkSession) -> AbstractContextManager[None]:
     """Send UDFs larger batches in this block, where a row is a residue and not a whole protein."""
     return temporary_settings(spark, {_BATCH_SETTING: str(_RESIDUE_BATCH_ROWS)})
-
-
-def task_slots(spark: SparkSession, wanted: int = 1) -> int:
-    """Return how many tasks can run at once, after a short wait for executors that are joining."""
-    deadline, before = time.monotonic() + _MAX_WAIT_SECONDS, 0
-    is_settled = is_local(spark) or has_dynamic_allocation(spark)  # which starts none until asked
-    while True:
-        slots = slots_now(spark)
-        if is_settled or wanted <= slots == before or time.monotonic() > deadline:
-            return slots
-        before = slots
-        time.sleep(1)
-
-
-def slots_now(spark: SparkSession) -> int:
-    """Return how many tasks can run at once on the executors that there are."""
-    scala = spark.sparkContext._jsc.sc()
-    return int(scala.maxNumConcurrentTasks(scala.resourceProfileManager().defaultResourceProfile()))
-
-
-def possible_slots(spark: SparkSession) -> int:
-    """Return how many tasks could run at once, if dynamic allocation gave all that it may."""
-    if not has_dynamic_allocation(spark):
-        return slots_now(spark)
-    conf = spark.sparkContext.getConf()
-    executors = int(conf.get("spark.dynamicAllocation.maxExecutors", str(_MAX_SLOTS)))
-    cores = int(conf.get("spark.executor.cores", str(_TYPICAL_EXECUTOR_CORES)))
-    return min(executors * int(cores / float(conf.get("spark.task.cpus", "1"))), _MAX_SLOTS)
-
-
-def default_parallelism(spark: SparkSession) -> int:
-    """Return the fewest partitions that keep every core busy."""
-    return spark.sparkContext.defaultParallelism
-
-
-def has_dynamic_allocation(spark: SparkSession) -> bool:
-    """Return whether executors come and go with the work."""
-    enabled = spark.sparkContext.getConf().get("spark.dynamicAllocation.enabled", "")
-    return not is_local(spark) and enabled.lower() == "true"
-
-
-def is_local(spark: SparkSession) -> bool:
-    """Return whether tasks run on this machine. A Spark Connect server may be anywhere."""
-    return not _is_connect(spark) and _is_local_master(spark.sparkContext.master)
-
-
-def share(spark: SparkSession, value: Any) -> Shared[Any]:
-    """Send a value to the executors. A worker loads it once, and keeps it between tasks."""
-    # Spark Connect has no broadcasts, so there the value travels with each task.
-    return (
-        SimpleNamespace(value=value) if _is_connect(spark) else spark.sparkContext.broadcast(value)
-    )
-
-
-def send_file(spark: SparkSession, path: Path) -> None:
-    """Send a file to every executor, where SparkFiles finds it by its name."""
-    if _is_connect(spark):
-        spark.addArtifacts(str(path), file=True)
-    else:
-        spark.sparkContext.addFile(str(path))
-
-
-def accumulator(spark: SparkSession, zero: N) -> "Accumulator[N]":
-    """Return a sum that tasks add to, and that the driver can read while they run."""
-    return spark.sparkContext.accumulator(zero)
-
-
-def _is_connect(spark: SparkSession) -> bool:
-    return ".connect." in type(spark).__module__
 
 
 def _is_submitted() -> bool:
@@ -225,7 +120,7 @@ def _start(name: str, needs: WorkerNeeds, java: str) -> SparkSession:
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "WARN" if verbose else "OFF",
     }
-    if _is_local_master(conf.get("spark.master")):
+    if is_local_master(conf.get("spark.master")):
         defaults |= _LOCAL
     # Where the stores are, never how to get in: Spark writes executors' settings to its logs.
     defaults |= {
@@ -248,7 +143,3 @@ def _start(name: str, needs: WorkerNeeds, java: str) -> SparkSession:
     server: Any = spark.sparkContext._accumulatorServer
     server.handle_error = lambda *_: log.debug("The accumulators' link failed.", exc_info=True)
     return spark
-
-
-def _is_local_master(master: str | None) -> bool:
-    return master is None or master == "local" or master.startswith("local[")

@@ -14,15 +14,14 @@ from rsa_spark.datasets import proteins as protein_table
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.features import Block, Esm
 from rsa_spark.ingest.listing import Inputs
-from rsa_spark.ingest.parsing import LabelOptions
 from rsa_spark.model.recipe import Recipe
 from rsa_spark.model.required_inputs import SOURCE_BOUND, RequiredInputs
 from rsa_spark.model.requirements import RecipeRequirements, Requirements
-from rsa_spark.protein import Protein
-from rsa_spark.spark.parts import Plan, run_parts
+from rsa_spark.spark.checking import InputStats, checked_proteins, checked_rows
+from rsa_spark.spark.parts import Part, Plan, run_parts
+from rsa_spark.spark.reading import InputReader
 from rsa_spark.spark.rows import Row, map_rows, on_disk
-from rsa_spark.spark.schemas import PROTEINS, outcome_from
-from rsa_spark.spark.validation import InputStats, checked_rows, read_proteins
+from rsa_spark.spark.schemas import PROTEINS, record_from
 from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import proteins_beside
 from rsa_spark.storage.output import Output
@@ -54,11 +53,7 @@ def shard_count(stats: InputStats) -> int:
 
 
 def read_for_recipes(
-    spark: SparkSession,
-    inputs: Inputs,
-    options: LabelOptions,
-    recipes: Sequence[Recipe],
-    with_labels: bool = True,
+    reader: InputReader, recipes: Sequence[Recipe], with_labels: bool = True
 ) -> tuple[DataFrame, RecipeRequirements]:
     """Return PROTEINS, with those that these recipes cannot use rejected, and what was required.
 
@@ -67,14 +62,14 @@ def read_for_recipes(
     requirements = RecipeRequirements([RequiredInputs(r, {}) for r in recipes], with_labels)
     bound = [name for name in SOURCE_BOUND if any(name in recipe.tracks for recipe in recipes)]
     if not bound:
-        return read_proteins(spark, inputs, options, requirements), requirements
-    proteins = read_proteins(spark, inputs, options, Requirements())
+        return checked_proteins(reader, requirements), requirements
+    proteins = checked_proteins(reader, Requirements())
     tracks = proteins.select(sql.inline("tracks")).where(sql.col("name").isin(bound))
     counts = tracks.groupBy("name", "source").count().collect()
     sources = {row[0]: row[1] for row in sorted(counts, key=lambda row: (row[2], row))}
     requirements = RecipeRequirements([RequiredInputs(r, sources) for r in recipes], with_labels)
     checked = map_rows(
-        proteins, lambda rows: checked_rows(map(outcome_from, rows), requirements), PROTEINS
+        proteins, lambda rows: checked_rows(requirements, map(record_from, rows)), PROTEINS
     )
     return on_disk(checked), requirements
 
@@ -102,17 +97,14 @@ def build_training_set(
 
 
 def _write_shard(
-    folder: Location,
-    blocks: Sequence[Block],
-    store: EmbeddingStore,
-    name: str,
-    proteins: list[Protein],
+    folder: Location, blocks: Sequence[Block], store: EmbeddingStore, part: Part
 ) -> bytes:
+    proteins = part.proteins
     sequences = sorted((protein.sequence for protein in proteins), key=len)
     for block in blocks:
         if isinstance(block, Esm):
             block.embeddings(sequences, store)
-    (folder / proteins_beside(name)).write(protein_table.protein_part(proteins))
+    (folder / proteins_beside(part.name)).write(protein_table.protein_part(proteins))
     return b""
 
 

@@ -7,8 +7,8 @@ from itertools import chain, groupby
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from rsa_spark.datasets.features import feature_rows, feature_schema, write_features
@@ -18,26 +18,26 @@ from rsa_spark.datasets.rsa_reader import plain_schema
 from rsa_spark.encoder.encoder import Encoder
 from rsa_spark.errors import disk_errors_explained
 from rsa_spark.features import Block
-from rsa_spark.ingest.source import Outcome
 from rsa_spark.model.required_inputs import RequiredInputs
 from rsa_spark.model.requirements import Requirements
-from rsa_spark.protein import Protein, batches
+from rsa_spark.protein import Protein, Record, batches
 from rsa_spark.scales import Scale
-from rsa_spark.spark.parts import FINISHED_PARTS, Plan, proteins_by_part
+from rsa_spark.spark.checking import accepted, statistics_row
+from rsa_spark.spark.parts import FINISHED_PARTS, Plan, rows_by_part
 from rsa_spark.spark.progress import progress
-from rsa_spark.spark.rows import Row, map_rows, on_disk, rows_of
-from rsa_spark.spark.schemas import PROTEINS, protein_row
+from rsa_spark.spark.rows import Row, on_disk, rows_of
+from rsa_spark.spark.schemas import PROTEINS, protein_from, record_row
 from rsa_spark.spark.session import residue_batches
-from rsa_spark.spark.validation import statistics_row
+from rsa_spark.spark.task_errors import task_errors_raised
 from rsa_spark.storage import Location
 from rsa_spark.storage.manifest import PROTEIN_INDEX
 from rsa_spark.storage.output import Output
 from rsa_spark.storage.parquet import open_parquet
 
+# Takes a function from a partition's records to rows, and their schema, as InputReader's does.
+MapRecords = Callable[[Callable[[Iterator[Record]], Iterable[Row]], pa.Schema], DataFrame]
 _PART_RESIDUES = 500_000
-_PIECE_BYTES = 2**13  # of a part in one row. Java's heap would grow to its limit on large rows
-_PART = "part"  # in the column `problem`, for a row that holds a piece of a part
-_DRAFT = pa.schema([*PROTEINS, ("part_name", pa.string()), ("part_data", pa.binary())])
+_STAGED = PROTEINS.append(pa.field("part_name", pa.string()))
 
 
 def stage_protein_lists(plan: Plan, results: Sequence[Location], output: Output) -> list[str]:
@@ -47,61 +47,38 @@ def stage_protein_lists(plan: Plan, results: Sequence[Location], output: Output)
     return [*plan.names, SUMMARY_FILE, PROTEIN_INDEX]
 
 
-def draft_protein_table(
-    frame: DataFrame, read: Callable[[Iterator[Row]], Iterable[Outcome]], requirements: Requirements
-) -> tuple[DataFrame, DataFrame]:
-    """Return PROTEINS without their tracks, to validate, and the Parquet parts that hold them.
+def stage_protein_table(
+    spark: SparkSession, map_records: MapRecords, requirements: Requirements, output: Output
+) -> tuple[DataFrame, list[str]]:
+    """Stage a protein table. Return its PROTEINS, without their tracks, and its parts' names.
 
-    The parts are made in the UDF that parses the files. As columns, the tracks would pass through
-    Java twice and take six times the disk.
+    The task that assembles the proteins stages them, so their tracks never pass through Java.
     """
 
-    def draft(rows: Iterator[Row]) -> Iterator[Row]:
-        report: list[Row] = []
+    def stage(records: Iterator[Record]) -> Iterator[Row]:
+        rejects: list[Row] = []
 
-        def assembled() -> Iterator[Protein]:
-            for outcome in read(rows):
-                if isinstance(outcome, Protein):
-                    report.append(statistics_row(outcome, requirements))
-                    yield outcome
+        def proteins() -> Iterator[Protein]:
+            for record in records:
+                if isinstance(record, Protein):
+                    yield record
                 else:
-                    report.append(protein_row(outcome))
+                    rejects.append(record_row(record))
 
-        for batch in batches(assembled(), _PART_RESIDUES):
+        for batch in batches(proteins(), _PART_RESIDUES):
             with counter.counting(len(batch)):
                 data = protein_part(sorted(batch, key=lambda p: (p.id, p.proteome)))
-            name = hashlib.sha256(data).hexdigest()[:12]
-            for at in range(0, len(data), _PIECE_BYTES):
-                yield {
-                    "problem": _PART,
-                    "part_name": name,
-                    "part_data": data[at : at + _PIECE_BYTES],
-                }
-        yield from report
+                task, content = TaskContext.get(), hashlib.sha256(data).hexdigest()[:12]
+                name = f"part-{task.partitionId() if task else 0:05}-{content}.parquet"
+                output.confirm()
+                output.staged(name).write(data)
+            yield from (statistics_row(p, requirements) | {"part_name": name} for p in batch)
+        yield from rejects
 
-    is_part = sql.col("problem").eqNullSafe(_PART)
-    with progress(frame.sparkSession, "proteins", 0, None) as counter:
-        drafted = on_disk(map_rows(frame, draft, _DRAFT))
-        # Kept apart, so that each count of the proteins need not read past the parts.
-        proteins = on_disk(drafted.where(~is_part).select(PROTEINS.names))
-        proteins.count()
-    name = sql.format_string("part-%05d-%s.parquet", sql.spark_partition_id(), "part_name")
-    parts = drafted.where(is_part).select(name.alias("name"), sql.col("part_data").alias("data"))
-    return proteins, parts
-
-
-def stage_parts(parts: DataFrame, output: Output) -> list[str]:
-    """Stage the parts that `draft_protein_table` made. Return their names."""
-
-    def stage(rows: Iterator[Row]) -> Iterator[Row]:
-        for name, pieces in groupby(rows, lambda row: row["name"]):
-            output.confirm()
-            output.staged(name).write(b"".join(piece["data"] for piece in pieces))
-            yield {"name": name}
-
-    return [
-        row.name for row in map_rows(parts, stage, pa.schema([("name", pa.string())])).collect()
-    ]
+    with task_errors_raised(), progress(spark, "proteins", 0, None) as counter:
+        staged = on_disk(map_records(stage, _STAGED))
+        names = accepted(staged).select("part_name").distinct().collect()
+    return staged, sorted(row.part_name for row in names)
 
 
 def build_features(
@@ -114,10 +91,9 @@ def build_features(
 
     def windows(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         batches = (pa.RecordBatch.from_pandas(frame, given) for frame in frames)
-        for part, proteins in proteins_by_part(chain.from_iterable(map(rows_of, batches))):
-            for rows in feature_rows(
-                [required.usable(p) for p in proteins], blocks, scale, encoder
-            ):
+        for part, members in rows_by_part(chain.from_iterable(map(rows_of, batches))):
+            proteins = [required.usable(protein_from(row)) for row in members]
+            for rows in feature_rows(proteins, blocks, scale, encoder):
                 yield rows.cast(columns).to_pandas().assign(_part=part)
 
     schema = from_arrow_schema(columns.append(pa.field("_part", pa.int64())))

@@ -137,6 +137,10 @@ class File:
         """Return text that identifies the content: a hash, or a size and ETag."""
         return self.location.content_id(self)
 
+    def open(self) -> IO[bytes]:
+        """Return a seekable reader."""
+        return self.location.open()
+
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         """Return the bytes from `start` up to `end`. Raise a UserError if the file has changed."""
         with self.unchanged():

@@ -65,8 +65,6 @@ class Output:
             raise UserError(f"{self.folder} is a file, and the output must be a folder.")
         holder = self._lock.holder()
         if not (self.overwrite or self.redo) and self.is_done():
-            if holder and self._has_same_identity(holder) and not self._is_being_redone(holder):
-                self._staging.delete_folder()
             raise AlreadyDone(f"{self.folder} already holds this result. There is nothing to do.")
         for other in (holder, read_manifest(self.folder)):
             if other and not self._has_same_identity(other) and not self.overwrite:
@@ -76,6 +74,13 @@ class Output:
                     "Choose another output, or pass --overwrite."
                 )
         self._check_foreign_files([MANIFEST, SUCCESS])
+
+    def remove_leftovers(self) -> None:
+        """Remove the staging folder of an attempt at this run that was killed as it finished."""
+        holder = self._lock.holder()
+        is_ours = holder and self._has_same_identity(holder) and not (self.overwrite or self.redo)
+        if holder and is_ours and self.is_done() and not self._is_being_redone(holder):
+            self._staging.delete_folder()
 
     def is_done(self) -> bool:
         """Return whether this run's result is there, whole. It reads every part to be sure."""
@@ -90,7 +95,7 @@ class Output:
             is_intact(files[name]) for name in stored_parts(manifest)
         )
 
-    def check_spares(self, folders: Iterable[Location], files: Iterable[Location]) -> None:
+    def check_spares_inputs(self, folders: Iterable[Location], files: Iterable[Location]) -> None:
         """Raise a UserError if this run would change one of these, which it reads."""
         out = self.folder.resolved()
         for folder in folders:
@@ -109,15 +114,18 @@ class Output:
             )
 
     @contextmanager
-    def lock(self, parts: int = 0) -> Iterator[int]:
-        """Hold the folder's lock. Yield the number of parts that the first attempt planned."""
+    def lock(self, parts: int = 0, refusal: type[UserError] = FitError) -> Iterator[int]:
+        """Hold the folder's lock. Yield the number of parts that the first attempt planned.
+
+        After a `refusal` there is nothing to resume, so the run takes away what it has written.
+        """
+        is_new = not self.folder.is_folder()
         holder = self._acquire(parts)
         try:
             with self._lock.heartbeat(holder):
                 yield holder["parts"]
-        except FitError:
-            self.work.delete_folder()
-            self._lock.release(holder)
+        except refusal:
+            self._discard(holder, is_new)
             raise
         if self._lock.holder() in (holder, None):
             self._staging.delete_folder()
@@ -182,6 +190,7 @@ class Output:
         check_conditional_writes(self.folder)
         announced = False
         while True:
+            self.remove_leftovers()
             self.check()
             previous = self._lock.holder()
             is_same_run = previous is not None and self._has_same_identity(previous)
@@ -206,6 +215,13 @@ class Output:
             }
             if holder := self._lock.acquire(previous, details):
                 return self._rechecked(holder)
+
+    def _discard(self, holder: Json, is_new: bool) -> None:
+        # Once its files have begun to move, the staging folder is the only record of them.
+        if self._lock.holder() == holder and not (self._staging / "published").is_folder():
+            self._staging.delete_folder()
+            if is_new and next(self.folder.entries(), None) is None:
+                self.folder.delete_folder()
 
     def _rechecked(self, holder: Json) -> Json:
         """Another run may have finished between the check and taking the lock."""

@@ -4,6 +4,7 @@ A general aligner guesses at the edges of a gap. A structure says where its chai
 so its unbroken runs are fitted whole, in order, and the author's numbering settles the rest.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -15,27 +16,32 @@ from rsa_spark.structure.letters import MismatchError, canonical, differs_at
 
 UNPLACED = -1
 # Deposited structures often differ from their sequence at a site or two. Those get no label.
+# With more, only a general aligner can tell a construct from another protein.
 MAX_SUBSTITUTIONS = 0.03
 
 # Penalties of a placement. Bonds are more reliable than the author's numbers.
 _SUBSTITUTION_COST, _BROKEN_BOND_COST, _RENUMBERING_COST = 6, 5, 2
 _MAX_CANDIDATES = 500
 _MIN_SHARED = 20  # residues. Unrelated sequences may share fewer by chance
-_MIN_IDENTITY = 0.9
+_MIN_IDENTITY, _LONGEST_TAG = 0.9, 50
 _X = ord("X")
 
 
 def align(parsed: ParsedFile, sequence: str) -> Array:
     """Return each observed residue's index in `sequence`, or UNPLACED where that is in doubt.
 
-    A tag or fusion partner at either end of the chain is left unplaced.
+    A tag, a fusion partner and an engineered site are left unplaced. Raises MismatchError if the
+    chain is another protein's.
     """
+    if (listed := _as_listed(parsed, sequence)) is not None:
+        return listed
     try:
         return _fit_runs(parsed, sequence)
     except MismatchError:
-        shared = np.flatnonzero(local_alignment(parsed.residues, sequence) != UNPLACED)
-        # Sharing a tag or a small domain does not make two proteins the same one.
-        if len(shared) <= min(len(parsed.residues), len(sequence)) / 2:
+        index = local_alignment(parsed.residues, sequence)
+        shared = np.flatnonzero(index != UNPLACED)
+        # Sharing a tag does not make two proteins the same one.
+        if len(shared) <= min(len(parsed.residues) / 2, len(sequence) / 2, _LONGEST_TAG):
             raise
     start, end = int(shared[0]), int(shared[-1]) + 1
     untagged = replace(
@@ -44,9 +50,20 @@ def align(parsed: ParsedFile, sequence: str) -> Array:
         numbers=np.asarray(parsed.numbers)[start:end],
         run_starts=[at - start for at in parsed.run_starts if start <= at < end],
     )
-    index = np.full(len(parsed.residues), UNPLACED)
-    index[start:end] = _fit_runs(untagged, sequence)
+    with suppress(MismatchError):  # as with a partner in the middle. Then the aligner's guess stays
+        index[start:end] = _fit_runs(untagged, sequence)
     return index
+
+
+def _as_listed(parsed: ParsedFile, sequence: str) -> Array | None:
+    """Return the places that an mmCIF file gives, which settle a sequence of repeats, or None."""
+    deposited = parsed.full_sequence
+    if parsed.positions is None or not deposited or sequence.count(deposited) != 1:
+        return None
+    if parsed.positions.max() > len(deposited) or (np.diff(parsed.positions, prepend=0) < 1).any():
+        return None
+    index = parsed.positions - 1 + sequence.find(deposited)
+    return None if _differ(_letters(parsed.residues), _letters(sequence)[index]).any() else index
 
 
 def local_alignment(residues: str, sequence: str) -> Array:

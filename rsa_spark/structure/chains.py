@@ -67,8 +67,10 @@ class Chain:
 
     def outline(self) -> ParsedFile:
         """Return what is needed to place the residues on a sequence."""
+        listed = [residue.source.label_seq for residue in self.residues]
         return ParsedFile(
             "".join(residue.letter for residue in self.residues),
+            positions=np.array(listed) if self.deposited_sequence and all(listed) else None,
             chain=self.name,
             numbers=np.array([residue.number for residue in self.residues]),
             run_starts=self.run_starts,

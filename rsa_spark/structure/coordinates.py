@@ -20,10 +20,6 @@ _SHIFTED = re.compile(
 )
 _END = re.compile(r"^END\b.*", re.MULTILINE)
 _FIRST_ATOM = re.compile(r"^(?:ATOM|HETATM).*", re.MULTILINE)
-_PREDICTOR = re.compile(
-    r"^(TITLE|REMARK|_struct\.title).*(ALPHAFOLD|ESMFOLD|COLABFOLD|ROSETTAFOLD|PREDICTION)",
-    re.MULTILINE | re.IGNORECASE,
-)
 
 
 def parse_structure(text: str) -> Any:
@@ -46,25 +42,9 @@ def parse_structure(text: str) -> Any:
     return structure
 
 
-def is_predicted(structure: Any, text: str) -> bool:
-    """Return whether a file holds a computed model, and not the result of an experiment."""
-    if "\n_ma_" in text:  # the categories of ModelCIF
-        return True
-    if method := dict(structure.info).get("_exptl.method"):
-        return "THEORETICAL" in method.upper()
-    if _PREDICTOR.search(text):
-        return True
-    # AlphaFold 2 and ColabFold write no header, and one confidence for all of a residue's atoms.
-    is_bare = not re.search(r"^(HEADER|CRYST1|SEQRES|data_)", text, re.MULTILINE)
-    factors = [{atom.b_iso for atom in residue} for residue in structure[0][0]] if is_bare else []
-    return all(len(found) == 1 for found in factors) and len(set().union(*factors)) > 1
-
-
-def shows_disorder(structure: Any, text: str) -> bool:
-    """Return whether the residues that a file lacks are ones that an experiment could not see."""
-    # The PDB closes each mmCIF table with "#". Without the last one, atoms may have been lost.
-    may_be_cut = "\n#" in text and _stops_among_atoms(text)
-    return not may_be_cut and not is_predicted(structure, text)
+def may_be_cut_short(text: str) -> bool:
+    """Return whether a file may have lost atoms. The PDB closes each mmCIF table with a "#"."""
+    return "\n#" in text and _stops_among_atoms(text)
 
 
 def _stops_among_atoms(text: str) -> bool:

@@ -1,6 +1,7 @@
 """PDB and mmCIF files, as labels: areas, secondary structure and torsions."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,22 +20,27 @@ from rsa_spark.protein import (
     author_number,
 )
 from rsa_spark.structure.chains import BACKBONE, Chain, Residue, polymer_chains
-from rsa_spark.structure.coordinates import is_predicted, parse_structure, shows_disorder
+from rsa_spark.structure.coordinates import may_be_cut_short, parse_structure
+from rsa_spark.structure.origin import Origin, likely_origin, stated_origin, target_of
 from rsa_spark.structure.secondary_structure import Backbone, dssp_states, torsions
 from rsa_spark.structure.surface import Atoms, accessible_area, polar_fraction
 
 _NO_PROTEIN = "it has no protein chain with whole backbone atoms (N, CA, C and O)"
 _NO_BACKBONE = "it has no amino acids with whole backbone atoms"
+_ASSUMPTIONS = {
+    "predicted": "the file has no header, and is taken for a predicted model, with pLDDT",
+    "experimental": "the file has no header, and is taken for an experiment's, with no pLDDT",
+}
 _N_CA_BOND = (1.0, 2.0)  # ångströms: far wider than any real structure's median
 
 
 def read_structure(
-    text: str, in_complex: bool = False, with_polar: bool = True
+    text: str, in_complex: bool = False, with_polar: bool = True, origin: Origin | None = None
 ) -> list[ParsedFile]:
     """Return a parsed file with the labels of each chain of the first model.
 
     Each chain is measured alone, or with `in_complex` among the others. `with_polar` adds the side
-    chains' polar fractions.
+    chains' polar fractions. `origin` is that of a file whose header does not say.
     """
     structure = parse_structure(text)
     chains = _with_a_protein(polymer_chains(structure, structure[0]))
@@ -42,16 +48,19 @@ def read_structure(
     measured = [chain for chain in chains if not reasons[chain.name]]
     groups = [measured] if in_complex and measured else [[chain] for chain in measured]
     tracks = {name: t for group in groups for name, t in _measure(group, with_polar).items()}
-    has_plddt = is_predicted(structure, text)
+    stated = stated_origin(structure, text) or origin
+    origin = stated or likely_origin(structure)
     for chain in measured:
         numbers = np.array([[author_number(r.number, r.insertion)] for r in chain.residues])
         tracks[chain.name][AUTHOR_NUMBER] = Track(numbers.astype(np.float32), "structure")
-        tracks[chain.name] |= _plddt(chain, text) if has_plddt else {}
-    context = "entry" if in_complex and len(measured) > 1 else "alone"
-    disorder = shows_disorder(structure, text)
+        tracks[chain.name] |= _plddt(chain, text) if origin == "predicted" else {}
     return [
         replace(
-            chain.outline(), tracks=tracks[chain.name], context=context, shows_disorder=disorder
+            _named_outline(chain, chains, structure, text),
+            tracks=tracks[chain.name],
+            context="entry" if in_complex and len(measured) > 1 else "alone",
+            shows_disorder=origin == "experimental" and not may_be_cut_short(text),
+            assumption=None if stated else _ASSUMPTIONS[origin],
         )
         if chain.name in tracks
         else ParsedFile(chain=chain.name, skipped=reasons[chain.name])
@@ -62,12 +71,21 @@ def read_structure(
 def read_structure_sequences(text: str) -> list[ParsedFile]:
     """Return a parsed file for each chain of the first model, with its sequence and no labels."""
     structure = parse_structure(text)
+    chains = _with_a_protein(polymer_chains(structure, structure[0]))
     return [
-        chain.outline()
+        _named_outline(chain, chains, structure, text)
         if _has_backbone(chain)
         else ParsedFile(chain=chain.name, skipped=_NO_BACKBONE)
-        for chain in _with_a_protein(polymer_chains(structure, structure[0]))
+        for chain in chains
     ]
+
+
+def _named_outline(chain: Chain, chains: list[Chain], structure: Any, text: str) -> ParsedFile:
+    """Only a lone model is named by its header: an experiment's chain is a construct."""
+    if chains[1:] or stated_origin(structure, text) != "predicted":
+        return chain.outline()
+    target = target_of(structure, text)
+    return replace(chain.outline(), header=target.header, offset=target.start - 1)
 
 
 def _has_backbone(chain: Chain) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rsa_spark.features import Batch
+from rsa_spark.features import Batch, Known
 from rsa_spark.features.stage import StageOutputs
 from rsa_spark.learners.learner import LabelledChain
 from rsa_spark.model.recipe import Recipe, Stage
@@ -61,24 +61,23 @@ class StageRows:
         return self.only(shuffled[: max(fitting, 1)])
 
     def chains(self) -> Iterator[LabelledChain]:
-        for proteins in self.training_set.batches(self.stage.features):
-            for protein in proteins:
-                labels = self._labels(protein)
-                yield LabelledChain(self._blocks(protein), protein.in_complex, labels)
+        for proteins, known in self.training_set.batches(self.stage.features):
+            for protein, blocks in zip(proteins, self._blocks(proteins, known), strict=True):
+                yield LabelledChain(blocks, protein.in_complex, self._labels(protein))
 
     def chunks(self, shuffle: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]:
         """Yield the features and labels of the labelled residues, one shard at a time."""
-        for proteins in self.training_set.batches(self.stage.features, shuffle):
+        for proteins, known in self.training_set.batches(self.stage.features, shuffle):
             labels = [self._single_target_labels(protein) for protein in proteins]
             labelled = [np.isfinite(values) for values in labels]
-            matrix = design_matrix(list(map(self._blocks_at, proteins, labelled)))
+            matrix = design_matrix(list(map(_at_rows, self._blocks(proteins, known), labelled)))
             counts = [rows.sum() for rows in labelled]
             matrix[:, -1] = np.repeat([protein.in_complex for protein in proteins], counts)
             if len(matrix):
                 yield select(matrix, self.columns), np.concatenate(labels)[np.concatenate(labelled)]
 
     def labels(self) -> Array:
-        proteins = (protein for batch in self.training_set.batches() for protein in batch)
+        proteins = self.training_set.read()
         labels = np.concatenate([self._single_target_labels(protein) for protein in proteins])
         return np.asarray(labels[np.isfinite(labels)])
 
@@ -86,9 +85,10 @@ class StageRows:
         """Return the stage's outputs, with the training set's proteins end to end."""
         fitted = FittedStage(self.stage, fits)
         predicted = []
-        for proteins in self.training_set.batches(self.stage.features):
+        for proteins, known in self.training_set.batches(self.stage.features):
             earlier = join_stages([self.earlier[protein.key] for protein in proteins])
-            predicted.append(fitted.predict(Batch(proteins, self.training_set.embeddings), earlier))
+            batch = Batch(proteins, self.training_set.embeddings, known)
+            predicted.append(fitted.predict(batch, earlier))
         return join_proteins(predicted)
 
     def _labels(self, protein: Protein) -> dict[str, Array]:
@@ -108,10 +108,13 @@ class StageRows:
         (labels,) = self._labels(protein).values()
         return labels[:, 0]
 
-    def _blocks(self, protein: Protein) -> list[Array]:
-        alone = Batch([protein], self.training_set.embeddings)
-        return alone.by_protein(self.stage.features, self.earlier[protein.key])[0]
+    def _blocks(self, proteins: list[Protein], known: Known) -> Iterator[list[Array]]:
+        """Yield each protein's blocks. One at a time, as a shard's embeddings may be large."""
+        for number, protein in enumerate(proteins):
+            its_own = {key: each[number : number + 1] for key, each in known.items()}
+            alone = Batch([protein], self.training_set.embeddings, its_own)
+            yield alone.by_protein(self.stage.features, self.earlier[protein.key])[0]
 
-    def _blocks_at(self, protein: Protein, rows: Array) -> list[Array]:
-        blocks = self._blocks(protein)
-        return blocks if rows.all() else [block[rows] for block in blocks]
+
+def _at_rows(blocks: list[Array], rows: Array) -> list[Array]:
+    return blocks if rows.all() else [block[rows] for block in blocks]

@@ -206,7 +206,7 @@ def _select_features(rows: StageRows) -> Arrays:
 
 
 def _read_rsa(training_set: TrainingSet, scale: Scale, impute: bool) -> Arrays:
-    proteins = (protein for batch in training_set.batches() for protein in batch)
+    proteins = training_set.read()
     labelled = map(with_imputed_labels, proteins) if impute else proteins
     return {"rsa": np.concatenate([scale.rsa(protein.asa, protein.codes) for protein in labelled])}
 

@@ -10,7 +10,7 @@ from rsa_spark.datasets.features import read_block
 from rsa_spark.datasets.proteins import read_proteins
 from rsa_spark.defaults import DEFAULT_SCALE
 from rsa_spark.encoder.store import EmbeddingStore
-from rsa_spark.features import Block, StageOutput
+from rsa_spark.features import Block, Known, StageOutput
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.protein import PROFILE, Array, Key, Protein, digest
 from rsa_spark.storage import Location
@@ -95,32 +95,31 @@ class TrainingSet:
 
     def batches(
         self, blocks: Sequence[Block] = (), shuffle: np.random.Generator | None = None
-    ) -> Iterator[list[Protein]]:
+    ) -> Iterator[tuple[list[Protein], Known]]:
         """Yield a shard's proteins at a time, with these blocks' columns if a table has them."""
         by_shard = self.by_shard()
         if shuffle:
             shuffle.shuffle(by_shard)
         for wanted in by_shard:
-            yield self._read(self.shards[wanted[0].shard], wanted, blocks)
+            yield _read(self.shards[wanted[0].shard], wanted, blocks)
 
-    def _read(
-        self, shard: Shard, wanted: list[TrainingProtein], blocks: Sequence[Block]
-    ) -> list[Protein]:
-        proteins = list(read_proteins(shard.proteins.read()))
-        indices = {protein.key: index for index, protein in enumerate(proteins)}
-        from_table = _read_feature_table(shard.features, proteins, blocks) if shard.features else {}
+    def read(self) -> Iterator[Protein]:
+        """Yield the proteins themselves."""
+        return (protein for proteins, _ in self.batches() for protein in proteins)
 
-        def read(indexed: TrainingProtein) -> Protein:
-            index = indices[indexed.key]
-            protein = proteins[index].without(indexed.hidden)
-            columns = {key: each[index] for key, each in from_table.items()}
-            if indexed.blur:
-                stale = {block.key for block in blocks if block.track == PROFILE}
-                protein = blurred(protein)
-                columns = {key: values for key, values in columns.items() if key not in stale}
-            return replace(protein, stored=columns)
 
-        return [read(indexed) for indexed in wanted]
+def _read(
+    shard: Shard, wanted: list[TrainingProtein], blocks: Sequence[Block]
+) -> tuple[list[Protein], Known]:
+    stored = list(read_proteins(shard.proteins.read()))
+    places = {protein.key: place for place, protein in enumerate(stored)}
+    proteins = [stored[places[indexed.key]].without(indexed.hidden) for indexed in wanted]
+    proteins = [blurred(p) if w.blur else p for p, w in zip(proteins, wanted, strict=True)]
+    # Training hides and blurs tracks, and then the table's columns are not those of the protein.
+    changed = {name for w in wanted for name in (*w.hidden, *[PROFILE] * w.blur)}
+    unchanged = [block for block in blocks if block.track not in changed]
+    table = _read_feature_table(shard.features, stored, unchanged) if shard.features else {}
+    return proteins, {key: [each[places[w.key]] for w in wanted] for key, each in table.items()}
 
 
 def _read_feature_table(

@@ -100,6 +100,18 @@ def test_colour_keeps_a_chain_whole_across_ter_at_a_gap(command, table, tmp_path
     assert sum(residue[0].b_iso >= 0 for residue in chain) == 38
 
 
+def test_a_viewer_finds_the_polymer_in_a_coloured_mmcif_file(command, table, tmp_path):
+    (tmp_path / "in.pdb").write_text(pdb(helix(MADE.sequence, first=101)))
+    command("colour", table, "P12345", tmp_path / "in.pdb", "-o", tmp_path / "out.cif")
+    block = gemmi.cif.read(str(tmp_path / "out.cif"))[0]
+    assert set(map(int, block.find_values("_atom_site.label_seq_id"))) == set(range(1, 41))
+    assert not block.find_values("_chem_comp.type")
+
+
+def test_python_plots_a_protein_by_its_gene(table):
+    assert rsa_spark.plot(rsa_spark.read(table, "GENE1"), "GENE1").axes
+
+
 def test_plot_takes_a_tagged_structure(command, table, tmp_path):
     (tmp_path / "in.pdb").write_text(pdb(helix("GSHWW" + MADE.sequence[:30])))
     command("plot", table, "P12345", "-o", tmp_path / "a.svg", "--observed", tmp_path / "in.pdb")

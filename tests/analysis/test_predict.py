@@ -92,3 +92,23 @@ def test_python_can_skip_what_is_no_protein():
 
 def test_the_package_lists_its_functions():
     assert {"annotate", "plot", "predict", "read", "score"} <= set(dir(rsa_spark))
+
+
+def test_ids_are_never_mixed_up():
+    named = rsa_spark.predict(("spike", "MKTAYIAKQR"), "fast")
+    assert set(named["protein_id"]) == {"spike"}
+    assert rsa_spark.predict(("MKTAYIAKQR", "MKVLA"), "fast")["protein_id"].nunique() == 2
+    with pytest.raises(rsa_spark.UserError, match="a: this id has two different sequences"):
+        rsa_spark.predict([("a", "MKV"), ("a", "MKL")], "fast")
+
+
+def test_a_word_that_could_be_a_files_name_is_said_to_be_a_sequence(command):
+    assert "no file 'yeast', so it is read as" in command("predict", "yeast", "--model", "fast").err
+
+
+def test_standard_input_is_not_written_over(command, tmp_path, monkeypatch):
+    (file := tmp_path / "f.fasta").write_text(">a\nMKV\n")
+    with file.open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        options = ("-o", file, "--format", "tsv", "--model", "fast")
+        assert "this command reads" in command("predict", "-", *options, code=2).err

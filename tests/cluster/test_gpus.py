@@ -19,7 +19,8 @@ import time
 from rsa_spark.encoder.devices import encoder_for
 from rsa_spark.model.saving import load_model
 from rsa_spark.spark.encoders import send_encoder
-from rsa_spark.spark.session import spark_session, task_slots
+from rsa_spark.spark.session import spark_session
+from rsa_spark.spark.slots import task_slots
 
 with spark_session("gpus") as spark:
     encoder = send_encoder(spark, encoder_for(load_model("light").recipe.encoders, "cuda"))

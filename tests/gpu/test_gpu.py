@@ -11,7 +11,7 @@ from rsa_spark.encoder.pieces import Pieces
 from rsa_spark.encoder.spec import CHECKPOINTS, EncoderSpec
 from rsa_spark.encoder.store import EmbeddingStore
 from rsa_spark.errors import UserError
-from rsa_spark.features import Esm
+from rsa_spark.features import Batch, Esm
 from rsa_spark.model.saving import load_model
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import Protein
@@ -98,8 +98,8 @@ def test_a_model_gives_the_float32_encoders_values_in_any_batch(device, name, sm
     in_float32 = Esm.model_validate({**block.model_dump(), "quantisation": "float32"})
     embeddings = in_float32.embeddings(SEQUENCES, on("cpu", [in_float32.spec]))
     proteins = [Protein(str(number), sequence) for number, sequence in enumerate(SEQUENCES)]
-    given = [replace(p, stored={block.key: e}) for p, e in zip(proteins, embeddings, strict=True)]
-    expected, together = model.predict(given, model.scale), scorer.score(proteins)
+    outputs = model.outputs(Batch(proteins, known={block.key: embeddings}))
+    expected, together = model.table_columns(outputs, proteins, model.scale), scorer.score(proteins)
     for column in ("rsa", "rsa_low", "rsa_high", "disorder", "p_helix"):
         found = np.concatenate([scored.values[column] for scored in together])
         assert np.abs(found - expected[column]).mean() < 0.003, column

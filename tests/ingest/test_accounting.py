@@ -37,7 +37,9 @@ def write(name, text):
 def read(*uris, span_bytes=2**24):
     """The records of FASTA files, and the skipped files' reasons by name, as a job finds them."""
     inputs = list_inputs(uris)
-    pieces = (span for source in inputs.files.of(["fasta"]) for span in spans(source, span_bytes))
+    pieces = (
+        span for source in inputs.files.sources(["fasta"]) for span in spans(source, span_bytes)
+    )
     found = [item for span in pieces for item in read_records(span)]
     skipped = {item for item in found if isinstance(item, Skipped)}
     check_arguments_used(inputs.arguments, skipped)
@@ -123,7 +125,7 @@ def test_a_folder_of_which_every_file_is_skipped_stops_the_job():
 def test_a_file_counts_as_used_if_any_part_of_it_is():
     write("t.tsv", f"{LABELS}b\t1\tM\t100\n")
     inputs = list_inputs(["t.tsv"])
-    (source,) = inputs.files.of(["table"])
+    (source,) = inputs.files.sources(["table"])
     unmatched = [Skipped(e.file, e.name, e.parts) for e in parse_file(source, LabelOptions())]
     check_arguments_used(inputs.arguments, unmatched[:1])
     with pytest.raises(UserError, match=r"t\.tsv"):
@@ -155,7 +157,7 @@ def test_a_latin_1_name_becomes_text():
 
 
 def labels_in(name):
-    (source,) = list_inputs([name]).files.of(["table"])
+    (source,) = list_inputs([name]).files.sources(["table"])
     return parse_file(source, LabelOptions())
 
 

@@ -1,8 +1,12 @@
 import hashlib
 import os
 import shutil
+import tarfile
 
-from rsa_spark.ingest.file_table import hashing_source_from
+import pytest
+
+from rsa_spark.errors import UserError
+from rsa_spark.ingest.hashing import hash_inputs
 from rsa_spark.ingest.listing import list_inputs
 from rsa_spark.storage import locate
 
@@ -14,20 +18,21 @@ def write(folder, *names):
 
 
 def names(inputs):
-    return sorted(source.name for source in inputs.files.of(inputs.amounts))
+    return sorted(source.name for source in inputs.files.sources(inputs.amounts))
 
 
 def test_a_file_that_two_inputs_name_counts_once(tmp_path):
     folder = write(tmp_path, "a.fasta", "b.pssm")
     inputs = list_inputs([folder, f"{folder}/*.pssm", f"{folder}/**"])
     assert names(inputs) == ["a", "b"]
-    assert [argument["files"] for argument in inputs.described] == [2, 1, 2]
-    assert inputs.described[1]["content"] == f"sha256:{hashlib.sha256(b'b.pssm').hexdigest()}"
+    described = inputs.described(hash_inputs(inputs.files))
+    assert [argument["files"] for argument in described] == [2, 1, 2]
+    assert described[1]["content"] == f"sha256:{hashlib.sha256(b'b.pssm').hexdigest()}"
 
 
 def test_identity_follows_names_and_contents_and_not_the_place(tmp_path):
     def identity(folder):
-        return list_inputs([str(tmp_path / folder)]).files.hashes.identity
+        return hash_inputs(list_inputs([str(tmp_path / folder)]).files).identity
 
     write(tmp_path / "first", "a.fasta", "x/b.pssm")
     for copy in ("moved", "renamed", "edited"):
@@ -46,23 +51,41 @@ def test_folders_name_only_the_files_that_need_it(tmp_path):
 
 def test_a_folder_whose_name_is_not_utf8_is_read(tmp_path):
     inputs = list_inputs([write(tmp_path, os.fsdecode(b"caf\xe9/a.fasta"))])
-    assert [source.file.read() for source in inputs.files.of(["fasta"])] == [b"caf\xe9/a.fasta"]
+    assert [source.file.read() for source in inputs.files.sources(["fasta"])] == [
+        b"caf\xe9/a.fasta"
+    ]
 
 
 def test_thousands_of_files_have_the_identity_that_release_0_1_0_gave_them(tmp_path):
     for number in range(2100):
         (tmp_path / f"{number}.pssm").write_text(str(number))
-    assert list_inputs([str(tmp_path)]).files.hashes.identity == "0ecd7e2bad24b04276205124683b3bf7"
+    hashes = hash_inputs(list_inputs([str(tmp_path)]).files)
+    assert hashes.identity == "0ecd7e2bad24b04276205124683b3bf7"
 
 
-def test_files_that_tasks_have_hashed_give_the_same_identity_and_are_not_read_again(tmp_path):
-    for name in ("a.pssm", "b.pssm", "c.fasta"):
-        (tmp_path / name).write_text(name)
-    expected = list_inputs([str(tmp_path)]).files.hashes
-    files, hashes = list_inputs([str(tmp_path)]).files, bytearray()
-    for row in next(files.batches(["pssm"])).to_pylist():
-        file = hashing_source_from(row, hashes).file
-        assert file.read() == file.location.name.encode()
-        file.location.delete()
-    files.take_hashes(bytes(hashes))
-    assert files.hashes == expected
+def archive(path, folder):
+    with tarfile.open(path, "w") as tar:
+        tar.add(folder, ".")
+    return str(path)
+
+
+def test_an_archive_is_read_as_its_folder_is_but_each_model_once(tmp_path):
+    folder = write(tmp_path / "in", "a.fasta", "x/b.pdb.gz", "c.cif.gz", ".hidden/d.pdb", "e.bcif")
+    expected = hash_inputs(list_inputs([folder]).files).identity
+    inputs = list_inputs([archive(tmp_path / "all.tar", write(tmp_path / "in", "c.pdb.gz"))])
+    assert hash_inputs(inputs.files).identity == expected
+    contents = [source.file.read() for source in inputs.files.sources(inputs.amounts)]
+    assert sorted(contents) == [b"a.fasta", b"c.cif.gz", b"x/b.pdb.gz"]
+    reasons = {item.source.partition("all.tar/")[2]: item.reason for item in inputs.skipped}
+    assert reasons.keys() == {".hidden", "e.bcif"}
+    assert "BinaryCIF" in reasons["e.bcif"]
+
+
+@pytest.mark.parametrize("kept", [100, 2048, 2560, 2565])
+def test_an_archive_that_is_cut_short_is_refused(tmp_path, kept):
+    with tarfile.open(tmp_path / "all.tar", "w", format=tarfile.USTAR_FORMAT) as tar:
+        for name in ("a.pdb", "b.pdb", "c.pdb"):
+            tar.add(f"{write(tmp_path, name)}/{name}", name)
+    os.truncate(tmp_path / "all.tar", kept)
+    with pytest.raises(UserError, match="cut short"):
+        list_inputs([str(tmp_path / "all.tar")])

@@ -20,7 +20,7 @@ def shared(ids, files):
     """Each protein's files with their ranks, and the files left over. All have one sequence."""
     named = {("", name): [f for f in files if f.name == name] for name in ids}
     proteins = [Protein(name, "MKVL") for name in ids]
-    group = SequenceGroup(proteins, named, [f for f in files if f.name not in ids], [])
+    group = SequenceGroup(proteins, named, [f for f in files if f.name not in ids])
     taken, left = group.share_files(proteins)
     ranks = {name: {f.file: rank for f, rank in found} for (_, name), found in taken.items()}
     return ranks, {f.file for f in left}

@@ -153,7 +153,14 @@ def test_the_summary_names_empty_files_and_counts_sparse_labels(job, tmp_path):
     assert "Less than half labelled: 1 protein." in done.out
     table = protein_table(tmp_path / "out")
     assert table["p0"].label("disordered").tolist() == [0] * 12 + [1] * (len(a) - 12)
-    assert set(table["p1"].labels) == {"asa", "polar_fraction", "ss8", "phi", "psi"}
+    assert set(table["p1"].labels) == {
+        "asa",
+        "author_number",
+        "polar_fraction",
+        "ss8",
+        "phi",
+        "psi",
+    }
     assert np.isfinite(table["p1"].asa).all()
     assert len(side_file(tmp_path / "out", "_skipped.tsv")) == 2
 

@@ -10,6 +10,7 @@ import pytest
 import rsa_spark
 from rsa_spark.model.saving import load_model
 from tests import making
+from tests.making_structures import helix, pdb
 from tests.tables import manifest, rsa_table
 
 MADE = making.proteins(30, floor=0.8)  # far from zero, where pseudo-Huber's own intercept fails
@@ -56,6 +57,7 @@ def test_features_then_train_equals_train_and_finds_far_labels(job, tmp_path, in
     job("train", inputs, "-o", tmp_path / "direct", *recipe, "--workers", 2)
     job("train", tmp_path / "features", "-o", tmp_path / "tabled", *recipe, "--workers", 2)
     assert manifest(tmp_path / "direct")["workers"] == 2
+    assert "its workers" in job("train", inputs, "-o", tmp_path / "direct", *recipe, code=2).err
     direct, tabled = (load_model(str(tmp_path / name)) for name in ("direct", "tabled"))
     assert direct.fingerprint == tabled.fingerprint
 
@@ -141,3 +143,18 @@ def test_training_that_cannot_work_says_why_and_frees_the_output(job, tmp_path, 
     assert "too few" in job("train", lone, "-o", out, *recipe, code=2).err
     (inputs / "chains.tsv").write_text("id,context\n" + "".join(f"{p.id},entry\n" for p in MADE))
     assert "inside its complex" in job("train", inputs, "-o", out, *recipe, code=2).err
+
+
+def test_validation_selects_among_the_inputs_or_joins_them(job, tmp_path, inputs, recipe):
+    held, rest = tmp_path / "held.fasta", tmp_path / "rest.fasta"
+    held.write_text(making.fasta(MADE[:7]))
+    rest.write_text(making.fasta(MADE[7:]))
+    job("ingest", inputs, "-o", tmp_path / "table")
+    (tmp_path / "structures").mkdir()
+    for protein in MADE:
+        tagged = helix(f"GSH{protein.sequence}")
+        (tmp_path / "structures" / f"{protein.id}.pdb").write_text(pdb(tagged))
+    for given in ([tmp_path / "table"], [tmp_path / "structures"], [rest, inputs / "labels.tsv"]):
+        job("train", *given, "-o", tmp_path / "m", *recipe, "--validation", held, "--overwrite")
+        summary = load_model(str(tmp_path / "m")).summary
+        assert (summary["proteins"], summary["proteins_held_out"]) == (30, 7)

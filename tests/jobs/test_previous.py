@@ -65,3 +65,20 @@ def test_a_nightly_run_starts_from_nothing_and_stops_at_a_large_loss(job, folder
     assert not (tmp_path / "rsa" / "2027-01-02").exists()
     assert "Copied 27 proteins" in night("2027-01-03", "--max-removed", 0.3).out
     assert manifest(tmp_path / "rsa" / "2027-01-03")["previous"].endswith("2027-01-01")
+
+
+def test_a_comparison_is_part_of_the_run_and_may_be_with_shards(job, folder, tmp_path):
+    for number in range(2):
+        (tmp_path / "made.fasta").write_text(making.fasta(MADE[number::2]))
+        job("score", tmp_path / "made.fasta", "-o", tmp_path / "shards" / str(number), *FAST)
+    score = ("score", folder, "-o", tmp_path / "out", *FAST)
+    job(*score)
+    previous = ("--previous", tmp_path / "shards")
+    assert "differs in its previous" in job(*score, *previous, code=2).err
+    assert "Copied 20 proteins" in job(*score, *previous, "--overwrite").out
+    assert "nothing to do" in job(*score, *previous).out
+
+
+def test_a_misspelt_folder_of_earlier_tables_is_refused(job, folder, tmp_path):
+    options = ("-o", tmp_path / "rsa" / "today", "--previous-latest", tmp_path / "ras", *FAST)
+    assert "no such folder" in job("score", folder, *options, code=2).err

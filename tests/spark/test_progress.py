@@ -6,7 +6,7 @@ import pytest
 
 from rsa_spark.spark.progress import WorkCounter, progress
 from rsa_spark.spark.rows import map_rows
-from rsa_spark.spark.session import accumulator
+from rsa_spark.spark.sharing import accumulator
 
 
 def test_tasks_report_their_work_and_the_log_gives_the_time_left(spark, caplog, monkeypatch):

@@ -151,8 +151,7 @@ def test_stored_values_serve_for_another_threshold_and_two_models_share_a_part(s
     earlier = read_earlier_values(locate(tmp_path / "part").stat())
     stored = {protein["key"]: values for protein, values in earlier}
     for scorer in (after, fast):
-        again = [replace(p, stored={scorer.key(p): stored[scorer.key(p)]}) for p in made]
-        reused, fresh = scorer.without_fits().score(again), scorer.score(made)
+        reused, fresh = scorer.without_fits().score(made, stored), scorer.score(made)
         pd.testing.assert_frame_equal(*(rsa_rows(s, 0.5).to_pandas() for s in (reused, fresh)))
         summaries = [
             describe_proteins(s, rsa_rows(s, 0.5), "part").to_pylist() for s in (reused, fresh)

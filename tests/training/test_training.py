@@ -132,7 +132,7 @@ def test_a_track_from_another_source_is_ignored_as_if_absent(tmp_path):
 
 def test_chens_confidence_is_one_minus_the_distance_to_linear_regression(tmp_path):
     model = train(tmp_path, making.shrunk("svr"), making.proteins(15))
-    outputs = model.outputs(NEW[:1])
+    outputs = model.outputs(model.batch(NEW[:1]))
     distance = np.abs(outputs["second"]["rsa"] - outputs["linear_second"]["rsa"])[:, 0]
     np.testing.assert_allclose(predict(model, NEW[:1])["confidence"], 1 - distance, atol=1e-6)
     assert len(model.stages[2].fits[0].columns) == 70

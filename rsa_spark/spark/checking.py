@@ -1,4 +1,4 @@
-"""Assembles and checks the proteins, counts them, and refuses a wrong input before costly work."""
+"""Checks each protein, counts them all, and refuses a wrong input before any costly work."""
 
 import logging
 import time
@@ -6,23 +6,22 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from rsa_spark.console import counted
 from rsa_spark.errors import UserError
 from rsa_spark.ingest.accounting import check_arguments_used
-from rsa_spark.ingest.listing import Inputs
-from rsa_spark.ingest.parsing import LabelOptions
-from rsa_spark.ingest.source import HashedFiles, Outcome, Skipped
+from rsa_spark.ingest.source import Skipped
 from rsa_spark.model.requirements import Requirements
-from rsa_spark.protein import ASA, Protein, Reject
+from rsa_spark.protein import ASA, Protein, Record, Reject
 from rsa_spark.rejects import check_rejects
-from rsa_spark.spark.reading import assemble_groups, match_inputs
-from rsa_spark.spark.rows import Row, map_rows, on_disk
-from rsa_spark.spark.schemas import PROTEINS, outcome_from, protein_row
+from rsa_spark.spark.reading import InputReader
+from rsa_spark.spark.rows import Row, on_disk
+from rsa_spark.spark.schemas import PROTEINS, record_from, record_row
 
 log = logging.getLogger(__name__)
 
@@ -46,27 +45,20 @@ class InputStats:
     counted_at: float = field(default_factory=time.time)
 
 
-def read_proteins(
-    spark: SparkSession, inputs: Inputs, options: LabelOptions, requirements: Requirements
-) -> DataFrame:
-    """Return PROTEINS: every protein with its tracks, and every reject and skipped file."""
-    proteins = map_rows(
-        match_inputs(spark, inputs, options),
-        lambda rows: checked_rows(assemble_groups(rows, options), requirements),
-        PROTEINS,
-    )
-    return on_disk(proteins)
+def checked_proteins(reader: InputReader, requirements: Requirements) -> DataFrame:
+    """Return the input's PROTEINS, with a reject for each that does not meet the requirements."""
+    return on_disk(reader.map_records(partial(checked_rows, requirements), PROTEINS))
 
 
-def checked_rows(outcomes: Iterable[Outcome], requirements: Requirements) -> Iterator[Row]:
-    """Yield PROTEINS rows, with a reject for each protein that does not meet the requirements."""
-    for outcome in outcomes:
-        if not isinstance(outcome, Protein):
-            yield protein_row(outcome)
-        elif reason := requirements.rejection_reason(outcome):
-            yield protein_row(Reject(outcome.id, outcome.source, reason, outcome.proteome))
+def checked_rows(requirements: Requirements, records: Iterable[Record]) -> Iterator[Row]:
+    """Do what `checked_proteins` does, for some records."""
+    for record in records:
+        if not isinstance(record, Protein):
+            yield record_row(record)
+        elif reason := requirements.rejection_reason(record):
+            yield record_row(Reject(record.id, record.source, reason, record.proteome))
         else:
-            yield protein_row(outcome) | statistics_row(outcome, requirements)
+            yield record_row(record) | statistics_row(record, requirements)
 
 
 def statistics_row(protein: Protein, requirements: Requirements) -> Row:
@@ -85,22 +77,17 @@ def statistics_row(protein: Protein, requirements: Requirements) -> Row:
 
 
 def accepted(proteins: DataFrame) -> DataFrame:
-    """Return the rows that are proteins."""
-    return proteins.where(sql.col("problem").isNull())
+    """Return the rows that are no rejects."""
+    return proteins.where(sql.col("reject_reason").isNull())
 
 
-def validate(proteins: DataFrame, inputs: Inputs, max_rejects: float) -> InputStats:
+def validate(proteins: DataFrame, reader: InputReader, max_rejects: float) -> InputStats:
     """Count the proteins and log their notes. Raise a UserError if the input is wrong."""
-    problems = proteins.where(sql.col("problem").isNotNull())
-    outcomes = [outcome_from(row.asDict()) for row in problems.collect()]
-    for hashed in (outcome for outcome in outcomes if isinstance(outcome, HashedFiles)):
-        inputs.files.take_hashes(hashed.entries)
-    skipped = {outcome for outcome in outcomes if isinstance(outcome, Skipped)}
-    if fatal := [item.reason for item in skipped if item.is_fatal]:
-        raise UserError(min(fatal))
-    check_arguments_used(inputs.arguments, skipped)
-    rejects = sorted(outcome for outcome in outcomes if isinstance(outcome, Reject))
-    stats = _count(accepted(proteins), rejects, skipped | inputs.skipped)
+    rejected = proteins.where(sql.col("reject_reason").isNotNull()).collect()
+    rejects = sorted(r for row in rejected if isinstance(r := record_from(row.asDict()), Reject))
+    skipped = reader.skipped.value  # whole, now that every file has been read
+    check_arguments_used(reader.inputs.arguments, skipped)
+    stats = _count(accepted(proteins), rejects, skipped | reader.inputs.skipped)
     if not stats.proteins and not rejects:
         causes = "".join(f"\n  {item.source}: {item.reason}" for item in sorted(stats.skipped)[:3])
         raise UserError(f"The input holds no proteins. Give a FASTA file.{causes}")
