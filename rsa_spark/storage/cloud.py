@@ -222,6 +222,11 @@ class CloudLocation(BucketLocation):
             return UserError(f"{self._root} does not exist. Create it, or correct the name.")
         if isinstance(error, FileNotFoundError):
             return FileNotFoundError(str(self))
+        if re.search("Missing(ContentLength|Etag)", text):  # Google unpacks it as it sends it
+            return UserError(
+                f"{self} seems to be stored with Content-Encoding: gzip, which cannot be read. "
+                "Upload it again without that, as it is or as a .gz file."
+            )
         if status in (401, 403):
             return DeniedError(
                 f"{self.store_name} denied access to {self}. "

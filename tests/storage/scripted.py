@@ -36,7 +36,8 @@ class Handler(BaseHTTPRequestHandler):
         }
         self.send_response(status)
         for name, value in (usual | dict(*headers)).items():
-            self.send_header(name, value)
+            if value is not None:
+                self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body[:4] if reply == "cut" else body)

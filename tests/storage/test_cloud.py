@@ -160,6 +160,14 @@ def test_a_failed_read_is_retried_for_half_a_minute(server, root, failure):
     assert 28 <= sum(server.waits) <= 35
 
 
+@pytest.mark.parametrize("header", ["Content-Length", "ETag"])
+def test_an_object_that_google_unpacks_is_refused_at_once(server, header):
+    server.replies += [(200, BODY, {header: None})] * 100
+    with pytest.raises(UserError, match="Content-Encoding: gzip"):
+        locate(f"{GOOGLE}/file").read()
+    assert not server.waits
+
+
 def test_retries_end(server):
     server.replies += [(429, b"<Error><Code>SlowDown</Code></Error>")] * 100
     with pytest.raises(StoreError, match="HTTP 429 SlowDown"):
