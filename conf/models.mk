@@ -23,26 +23,34 @@ $(WORK)/sample-%.fasta: data
 	mkdir -p $(WORK)
 	$(BIN)/python scripts/sample_training_set.py $(DATA)/network-train $* > $@
 
-VALIDATION_SETS = network-valid whole-valid topology-valid
-$(WORK)/validation.fasta: data
-	mkdir -p $(WORK)
-	gzip -dc $(VALIDATION_SETS:%=$(DATA)/%/sequences.fasta.gz) > $@
-
-# `fast` predicts no topology, but those labels tell it that a membrane helix is ordered.
-WHOLE_SETS = whole-train topology-train
-TRAIN = $(filter $(WORK)/%.fasta,$^) $(WHOLE_SETS:%=$(DATA)/%/sequences.fasta.gz) \
-	$(foreach set,network-train $(WHOLE_SETS) $(VALIDATION_SETS),$(wildcard $(DATA)/$(set)/*.tsv*)) \
-	--validation $(WORK)/validation.fasta
+# Each kind of data has a folder to train on and one to validate on. `fast` learns no topology.
+KINDS = network whole topology
+model-fast: KINDS = network whole
+VALIDATION = $(WORK)/$*-validation.fasta
+TRAIN = $(filter $(WORK)/sample-%,$^) \
+	$(foreach kind,$(filter-out network,$(KINDS)),$(DATA)/$(kind)-train/sequences.fasta.gz) \
+	$(wildcard $(foreach kind,$(KINDS),$(DATA)/$(kind)-train/*.tsv* $(DATA)/$(kind)-valid/*.tsv*)) \
+	--validation $(VALIDATION)
 model-predrsa: TRAIN = $(DATA)/profile-train
-model-fast model-light model-standard model-accurate: $(WORK)/validation.fasta
 model-light model-standard model-accurate: network
 model-light: $(WORK)/sample-2.fasta
 model-fast model-standard: $(WORK)/sample-1.3.fasta
 model-accurate: $(WORK)/sample-1.fasta
 model-%: data
+	mkdir -p $(WORK) && gzip -dc $(KINDS:%=$(DATA)/%-valid/sequences.fasta.gz) > $(VALIDATION)
 	$(RSA) train $(TRAIN) -o $(WORK)/$* --recipe $* --workers 2 --embeddings $(EMBEDDINGS) --overwrite
 	rm -rf $(SHIPPED)/$* && mkdir $(SHIPPED)/$*
 	cp $(WORK)/$*/[!_]* $(SHIPPED)/$*
+	$(if $(filter predrsa,$*),,$(MAKE) template-stage-$*)
+
+# It is fitted on the validation proteins. Their templates are all the proteins but themselves.
+files_of = $(foreach set,$(1),$(addprefix $(DATA)/$(set)/,sequences.fasta.gz labels.tsv.gz chains.tsv))
+templates = $(addprefix --templates ,$(call files_of,$(1)))
+template-stage-%: data
+	$(RSA) train $(call files_of,network-valid whole-valid) --base $* --recipe templates \
+		$(call templates,network-train whole-train network-valid whole-valid) \
+		-o $(WORK)/$*-templates --embeddings $(EMBEDDINGS) --overwrite
+	cp $(WORK)/$*-templates/templates.* $(SHIPPED)/$*
 
 # The test sets. Score them only once a model is frozen.
 figures: $(MODELS:%=figure-%)
@@ -50,9 +58,15 @@ figures: $(MODELS:%=figure-%)
 
 TEST_SETS = whole-test topology-test casp10 casp14 casp15 caid3 chezod117
 TEST = $(DATA)/$$set/sequences.fasta* $(DATA)/$$set/labels.tsv*
+figure-fast: TEST_SETS := $(filter-out topology-test,$(TEST_SETS))
 figure-predrsa: TEST_SETS = profile200
 figure-predrsa: TEST += $(addprefix $(DATA)/profile200/,pssm ss2 diso)
 figure-%: data
 	for set in $(TEST_SETS); do \
 		$(RSA) evaluate $(TEST) -o $(WORK)/tests/$$set/$* --model $* --embeddings $(EMBEDDINGS) --overwrite || exit; \
 	done
+
+# The table in docs/templates.md is `templates` in this report's metrics.json.
+template-figure-%: data
+	$(RSA) evaluate $(call files_of,whole-test) $(call templates,network-train whole-train) \
+		-o $(WORK)/templates/$* --model $* --embeddings $(EMBEDDINGS) --overwrite

@@ -30,6 +30,7 @@ from rsa_spark.formats.site_table import no_layout
 from rsa_spark.ingest.pasted import records_from
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import Protein, Reject
+from rsa_spark.templates.in_process import with_templates
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,6 +50,7 @@ def predict(
     scale: str = DEFAULT_SCALE,
     threshold: float = DEFAULT_THRESHOLD,
     weights: str | None = None,
+    templates: PathOrUri | Iterable[PathOrUri] = (),
     device: str = DEFAULT_DEVICE,
     errors: Errors = "raise",
 ) -> pd.DataFrame:
@@ -70,6 +72,8 @@ def predict(
         warnings.warn(f"{skipped}. See the result's attrs['rejects'].", stacklevel=2)
     scorer = Scorer.for_sequences(str(model), str(scale), threshold, device).with_weights(weights)
     proteins = [record for record in records if isinstance(record, Protein)]
+    named = [templates] if isinstance(templates, str | os.PathLike) else templates or ()
+    proteins = with_templates(proteins, [os.fspath(uri) for uri in named], scorer.models)
     frame = to_frame(rsa_rows(scorer.score(proteins), threshold))
     frame.attrs = {"scale": scorer.scale.name, "threshold": threshold, "rejects": rejects}
     frame.attrs |= names_attribute((*p.key, *parse_header(p.id, p.header)[:2]) for p in proteins)

@@ -29,7 +29,9 @@ STAND_INS = str.maketrans("UOBZJ", "CKDEL")
 PROFILE = "profile"  # 20 log-odds scores in half bits, then the information per position
 STRUCTURE = "secondary_structure"  # coil, helix, strand
 DISORDER = "disorder"
-TRACK_WIDTHS = {PROFILE: 21, STRUCTURE: 3, DISORDER: 1}
+TEMPLATES = "templates"  # what known structures show. features/templates.py names the columns
+PREDICTION = "prediction"  # a model's own, for its template stage to read
+TRACK_WIDTHS = {PROFILE: 21, STRUCTURE: 3, DISORDER: 1, TEMPLATES: 21, PREDICTION: 3}
 
 # Labels, which come from experiments and are never features. Each is one number for each residue,
 # and NaN where nothing was observed.

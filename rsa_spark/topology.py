@@ -14,8 +14,9 @@ INSIDE, OUTSIDE, HELIX, STRAND, SIGNAL = map(TOPOLOGY_STATES.index, "IOMBS")
 IN_MEMBRANE = (HELIX, STRAND)
 
 _MIN_PROBABILITY = 1e-6
-# These were chosen on validation proteins. Saved models rely on them, so they must not change.
-_SIDE_WEIGHT = 1.0
+# In log-probability, as chosen on validation proteins. A strand is too short to pay as much as a
+# helix. Saved models rely on these, so they must not change.
+_CROSSING_COSTS = {HELIX: 5, STRAND: 1}
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,17 @@ class _Segment:
     cost: float = 0  # of opening one, in log-probability
 
 
-def _grammar(crossing: int, cost: float) -> dict[str, _Segment]:
+def _grammar(crossing: int) -> dict[str, _Segment]:
     return {
-        "signal": _Segment(SIGNAL, (), shortest=10, cost=0),
+        "signal": _Segment(SIGNAL, (), shortest=10),
         "outside": _Segment(OUTSIDE, ("signal", "outwards")),
-        "inwards": _Segment(crossing, ("outside",), shortest=5, cost=cost),
+        "inwards": _Segment(crossing, ("outside",), shortest=5, cost=_CROSSING_COSTS[crossing]),
         "inside": _Segment(INSIDE, ("inwards",)),
-        "outwards": _Segment(crossing, ("inside",), shortest=5, cost=cost),
+        "outwards": _Segment(crossing, ("inside",), shortest=5, cost=_CROSSING_COSTS[crossing]),
     }
 
 
-_GRAMMARS = (_grammar(HELIX, cost=0), _grammar(STRAND, cost=0))
+_GRAMMARS = (_grammar(HELIX), _grammar(STRAND))
 
 
 def decode_topology(probabilities: Array) -> Array:
@@ -46,7 +47,7 @@ def decode_topology(probabilities: Array) -> Array:
 
     `probabilities` is (length, 5), in the order of TOPOLOGY_STATES.
     """
-    scores = _log_scores(probabilities)
+    scores = np.log(np.maximum(probabilities, _MIN_PROBABILITY), dtype=float)
     likeliest = scores.argmax(axis=1)
     if likeliest[0] in (INSIDE, OUTSIDE) and (likeliest == likeliest[0]).all():
         return np.asarray(likeliest)
@@ -54,16 +55,6 @@ def decode_topology(probabilities: Array) -> Array:
     totals = np.pad(np.cumsum(scores.T, axis=1), ((0, 0), (1, 0)))
     decoded = (_best_path(totals, grammar) for grammar in _GRAMMARS)
     return max(decoded, key=lambda pair: pair[0])[1]
-
-
-def _log_scores(probabilities: Array) -> Array:
-    scores = np.log(np.maximum(probabilities, _MIN_PROBABILITY), dtype=float)
-    # A domain's residues all err together about their side. At full weight, hundreds of them would
-    # outvote the few that show where the membrane is, and add or remove a segment.
-    either_side = np.logaddexp(scores[:, INSIDE], scores[:, OUTSIDE])[:, None]
-    sides = [INSIDE, OUTSIDE]
-    scores[:, sides] = either_side + _SIDE_WEIGHT * (scores[:, sides] - either_side)
-    return np.asarray(scores)
 
 
 def _best_path(totals: Array, grammar: dict[str, _Segment]) -> tuple[float, Array]:

@@ -9,15 +9,21 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import rsa_spark
 from rsa_spark.cli import main
+from rsa_spark.encoder.pieces import MAX_PIECE
+from rsa_spark.features import Batch
+from rsa_spark.formats.fasta import read_fasta
+from rsa_spark.model.saving import load_model
+from rsa_spark.protein import Protein
 from tests import making
 from tests.making_structures import helix, pdb, seqres
 
 FOLDER = Path(__file__).parent / "golden"
-SEQUENCE_MODELS = ("fast", "light", "standard", "accurate")
+LANGUAGE_MODELS = ("light", "standard", "accurate")
 # Human ubiquitin, then the disordered start of p53 (UniProt, CC BY 4.0).
 SEQUENCE = (
     "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
@@ -88,6 +94,25 @@ def prediction(model):
     return json.dumps(_rows(rsa_spark.predict(SEQUENCE, model)), sort_keys=True)
 
 
+def language_model_outputs(name):
+    """Every column: from the encoder, on a protein that is cut into pieces, and from no encoder."""
+    with (FOLDER.parent.parent / "examples" / "proteins.fasta").open() as lines:
+        long = "".join(record.sequence for record in read_fasta(lines))
+    assert len(long) > MAX_PIECE
+    model, protein = load_model(name), Protein("made", SEQUENCE)
+    (block,) = model.recipe.esm_blocks
+    embedding = np.random.default_rng(0).normal(size=(len(protein), block.spec.width))
+    outputs = model.outputs(Batch([protein], known={block.key: [embedding.astype(np.float16)]}))
+    columns = model.table_columns(outputs, [protein], model.scale)
+    frozen = {
+        "encoded": _rows(rsa_spark.predict(long, name)[::7]),
+        "stages": {
+            name: values.astype(float).round(4).tolist() for name, values in columns.items()
+        },
+    }
+    return json.dumps(frozen, sort_keys=True)
+
+
 def _rows(frame):
     order = [name for name in ("proteome", "protein_id", "position") if name in frame]
     frame = frame.astype(dict.fromkeys(order[:2], str)).sort_values(order)
@@ -105,6 +130,7 @@ if __name__ == "__main__":
 
     with tempfile.TemporaryDirectory() as scratch, spark_session("golden"):
         frozen = job_outputs(_run, Path(scratch))
-    frozen |= {f"{model}.json": prediction(model) for model in SEQUENCE_MODELS}
+    frozen["fast.json"] = prediction("fast")
+    frozen |= {f"{model}.json": language_model_outputs(model) for model in LANGUAGE_MODELS}
     for file_name, text in frozen.items():
         (FOLDER / file_name).write_text(f"{text}\n")

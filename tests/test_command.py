@@ -126,7 +126,7 @@ def test_predict_names_what_is_wrong(given, model, cause):
 
 
 def test_predict_of_nothing_is_an_empty_table():
-    assert rsa_spark.predict({}, "fast").shape == (0, 32)
+    assert rsa_spark.predict({}, "fast").shape == (0, 34)
 
 
 def test_ctrl_c_is_no_failure_even_if_cleaning_up_fails(command, monkeypatch, tmp_path):

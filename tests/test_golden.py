@@ -3,10 +3,11 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.conftest import ESM_MODELS
-from tests.freezing import FOLDER, job_outputs, prediction
+from tests.freezing import FOLDER, job_outputs, language_model_outputs, prediction
 
 
 def assert_close(found, frozen, where):
@@ -35,10 +36,18 @@ def test_fast():
 
 @pytest.mark.parametrize("model", ESM_MODELS)
 def test_language_models(model):
-    """Their 8-bit sums round differently on another processor or version of ONNX Runtime."""
-    found, expected = json.loads(prediction(model)), frozen(f"{model}.json")
-    assert found.keys() == expected.keys()
-    for name in ("rsa", "rsa_low", "rsa_high", "confidence", "p_exposed", "disorder", "p_helix"):
-        ours, theirs = (np.array(columns[name], float) for columns in (found, expected))
-        assert (np.isnan(ours) == np.isnan(theirs)).all(), name
-        assert np.abs(np.nan_to_num(ours - theirs)).mean() < 0.015, name
+    found, expected = json.loads(language_model_outputs(model)), frozen(f"{model}.json")
+    # After the encoder, every processor gives the same values, so a lost stage shows here.
+    for name, values in expected["stages"].items():
+        tolerance = {"asa": 0.2, "phi": 1, "psi": 1}.get(name, 0.0025)
+        np.testing.assert_allclose(found["stages"][name], values, atol=tolerance, err_msg=name)
+    # The encoder's 8-bit sums round differently on another processor or version of ONNX Runtime.
+    ours, theirs = (pd.DataFrame(outputs["encoded"]) for outputs in (found, expected))
+    pd.testing.assert_frame_equal(ours.isna(), theirs.isna())
+    for name in theirs.dropna(axis="columns"):
+        if not pd.api.types.is_numeric_dtype(theirs[name]) or name == "exposed":
+            assert (ours[name] == theirs[name]).mean() > 0.88, name
+        elif name in ("phi", "psi"):
+            assert ((ours[name] - theirs[name] + 180) % 360 - 180).abs().median() < 4, name
+        else:
+            assert (ours[name] - theirs[name]).abs().mean() < (3 if name == "asa" else 0.02), name

@@ -60,8 +60,8 @@ def test_a_protein_table_of_format_2():
 def test_a_network_gives_every_stored_column():
     then = rsa_spark.read(VERSION_2 / "rsa", "abc")
     now = rsa_spark.predict("".join(then["residue"]), VERSION_2 / "model")
-    numbers = then.select_dtypes("float32").columns
-    assert (len(numbers), then.notna().all(axis=None)) == (20, True)
+    numbers = then.select_dtypes("float32").dropna(axis="columns").columns
+    assert (len(numbers), then.loc[:, :"psi"].notna().all(axis=None)) == (20, True)
     np.testing.assert_allclose(now[numbers], then[numbers], atol=0.002, rtol=0.02)
 
 

@@ -77,8 +77,8 @@ SHORT = [text for text in map("".join, product("IOMB", repeat=8)) if is_possible
 @given(st.integers(0, 10**6))
 def test_no_possible_topology_scores_better(seed):
     probabilities = np.random.default_rng(seed).dirichlet([0.1, 0.1, 0.4, 0.3, 0.1], 8)
-    scores = topology._log_scores(probabilities)
-    costs = {TOPOLOGY_STATES[g["inwards"].state]: g["inwards"].cost for g in topology._GRAMMARS}
+    scores = np.log(np.maximum(probabilities, 1e-6))
+    costs = {TOPOLOGY_STATES[state]: cost for state, cost in topology._CROSSING_COSTS.items()}
 
     def score(letters):
         opened = sum(costs[segment[0]] for segment in re.findall("[MB]+", letters))

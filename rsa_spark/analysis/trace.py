@@ -25,11 +25,17 @@ from rsa_spark.analysis.style import (
 
 _LETTERED_ROW, _PLAIN_ROW = 130, 500  # residues
 _MAX_LETTERED_ROWS, _MAX_ROWS = 6, 12
+_LEGEND_COLUMNS = 7
 _POINTS_IN_ROW = 45  # peaks and troughs that the eye can follow in a smoothed row
 _SMOOTHED = ("rsa", "rsa_low", "rsa_high", "observed")
 # Tracks lie above the RSA axis, in its units.
 _GAP, _STATES_HEIGHT, _BAND_HEIGHT = 0.1, 0.12, 0.3
-_BANDS = {"disorder": ("Disorder", 1), "plddt": ("pLDDT", 100)}  # each one's name and maximum
+# Each one's name and maximum.
+_BANDS = {
+    "disorder": ("Disorder", 1),
+    "plddt": ("pLDDT", 100),
+    "template_identity": ("Template identity", 1),
+}
 # Each track's name, and each state's label, colour, and lower and upper edge within the track.
 _STATE_TRACKS: dict[str, tuple[str, dict[str, tuple[str | None, str, float, float]]]] = {
     "ss3": (
@@ -89,7 +95,8 @@ def trace_figure(
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=len(handles))
+    columns = len(handles) if len(handles) <= _LEGEND_COLUMNS else math.ceil(len(handles) / 2)
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
     return figure
 
 

@@ -13,6 +13,7 @@ from rsa_spark.cli.options import (
     MaxRejects,
     Model,
     Scale,
+    Templates,
     Threshold,
     Verbose,
     Weights,
@@ -57,6 +58,7 @@ def predict(
     layout: ExportFormat = None,
     scale: Scale = DEFAULT_SCALE,
     threshold: Threshold = DEFAULT_THRESHOLD,
+    templates: Templates = None,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     weights: Weights = None,
     device: Device = DEFAULT_DEVICE,
@@ -70,9 +72,13 @@ def predict(
     from rsa_spark.model.scorer import Scorer
 
     file = TextFile.named(out, layout, EXPORT_FORMATS)
-    _refuse_overwriting(file.location, None, sequences, scale)
+    _refuse_overwriting(file.location, None, sequences, scale, *(templates or ()))
     proteins = usable_proteins(records_from_argument(sequences), max_rejects)
     scorer = Scorer.for_sequences(model or DEFAULT_MODEL, scale, threshold, device)
+    if templates:
+        from rsa_spark.templates.in_process import with_templates
+
+        proteins = with_templates(proteins, templates, scorer.models)
     rows = export(scorer.with_weights(weights).streamed_rows(proteins), SCHEMA.names, file)
     _report(out, counted(rows, "residue"))
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 from rsa_spark.cli.options import (
+    Base,
     Device,
     Embeddings,
     Folds,
@@ -21,6 +22,7 @@ from rsa_spark.cli.options import (
     Overwrite,
     Recipe,
     Scale,
+    Templates,
     Threshold,
     Verbose,
     Weights,
@@ -77,6 +79,7 @@ def score(
     scale: Scale = DEFAULT_SCALE,
     threshold: Threshold = DEFAULT_THRESHOLD,
     partitions: Annotated[int | None, Option(min=1, help="How many parts to write.")] = None,
+    templates: Templates = None,
     overwrite: Overwrite = False,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     label_scale: LabelScale = None,
@@ -88,7 +91,14 @@ def score(
     from rsa_spark.jobs import score as job
 
     request = Request(
-        inputs, out, overwrite, max_rejects, label_scale, weights=weights, device=device
+        inputs,
+        out,
+        overwrite,
+        max_rejects,
+        label_scale,
+        weights=weights,
+        device=device,
+        templates=templates or (),
     )
     options = job.ScoreOptions(
         model, fallback, previous, scale, threshold, partitions, previous_latest, max_removed
@@ -167,6 +177,7 @@ def features(
     inputs: Inputs,
     out: Out,
     recipe: Recipe,
+    templates: Templates = None,
     overwrite: Overwrite = False,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     label_scale: LabelScale = None,
@@ -177,7 +188,16 @@ def features(
     """Write a recipe's features, one row for each residue."""
     from rsa_spark.jobs import features as job
 
-    request = Request(inputs, out, overwrite, max_rejects, label_scale, in_complex, weights)
+    request = Request(
+        inputs,
+        out,
+        overwrite,
+        max_rejects,
+        label_scale,
+        in_complex,
+        weights,
+        templates=templates or (),
+    )
     print(job.features(request, recipe))
 
 
@@ -198,6 +218,8 @@ def train(
             show_default="on a cluster, one for each task slot",
         ),
     ] = None,
+    templates: Templates = None,
+    base: Base = None,
     overwrite: Overwrite = False,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     label_scale: LabelScale = None,
@@ -211,9 +233,18 @@ def train(
     from rsa_spark.jobs import train as job
 
     request = Request(
-        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings, device
+        inputs,
+        out,
+        overwrite,
+        max_rejects,
+        label_scale,
+        in_complex,
+        weights,
+        embeddings,
+        device,
+        templates=templates or (),
     )
-    print(job.train(request, recipe, workers, validation))
+    print(job.train(request, recipe, job.TrainOptions(workers, validation, base)))
 
 
 @_job_command("rsa-spark tune table -o search --recipe predrsa --grid window=5,7,9")
@@ -231,6 +262,8 @@ def tune(
         Option(min=2, help="In place of folds: fit on this many proteins, test the rest."),
     ] = None,
     metric: Annotated[Literal["pcc", "mae", "rmse"], Option(help="What to choose by.")] = "pcc",
+    templates: Templates = None,
+    base: Base = None,
     overwrite: Overwrite = False,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     label_scale: LabelScale = None,
@@ -244,9 +277,18 @@ def tune(
     from rsa_spark.jobs import tune as job
 
     request = Request(
-        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings, device
+        inputs,
+        out,
+        overwrite,
+        max_rejects,
+        label_scale,
+        in_complex,
+        weights,
+        embeddings,
+        device,
+        templates=templates or (),
     )
-    print(job.tune(request, recipe, job.TuneOptions(grid or (), folds, fit_on, metric)))
+    print(job.tune(request, recipe, job.TuneOptions(grid or (), folds, fit_on, metric), base))
 
 
 @_job_command("rsa-spark evaluate test.fasta labels.tsv -o report --model standard")
@@ -260,6 +302,7 @@ def evaluate(
     recipe: Annotated[str | None, Option(help="A recipe to cross-validate.")] = None,
     folds: Annotated[int | None, Option(min=2, help="For --recipe.", show_default="5")] = None,
     scale: Annotated[str | None, Option(help="The maxima.", show_default="the model's")] = None,
+    templates: Templates = None,
     overwrite: Overwrite = False,
     max_rejects: MaxRejects = DEFAULT_MAX_REJECTS,
     label_scale: LabelScale = None,
@@ -273,7 +316,16 @@ def evaluate(
     from rsa_spark.jobs import evaluate as job
 
     request = Request(
-        inputs, out, overwrite, max_rejects, label_scale, in_complex, weights, embeddings, device
+        inputs,
+        out,
+        overwrite,
+        max_rejects,
+        label_scale,
+        in_complex,
+        weights,
+        embeddings,
+        device,
+        templates=templates or (),
     )
     if model and not recipe and not folds:
         print(job.evaluate_models(request, model, scale))

@@ -40,6 +40,13 @@ InComplex = Annotated[
     bool,
     Option("--in-complex", help="Measure a structure's chains together.", rich_help_panel=_INPUT),
 ]
+Templates = Annotated[
+    list[str] | None,
+    Option(help="Known structures: a measured table, or files with labels. Repeat it."),
+]
+Base = Annotated[
+    str | None, Option(help="A trained model, for which the recipe is a template stage.")
+]
 Weights = Annotated[
     str | None,
     Option(help="A folder with ESM-2's weights, in place of a download.", rich_help_panel=_ENCODER),

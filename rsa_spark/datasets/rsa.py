@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rsa_spark.datasets.residues import DICTIONARY_STRING, FIELDS, per_residue, residue_columns
+from rsa_spark.features.templates import best_templates, evidence
 from rsa_spark.protein import (
     AUTHOR_NUMBER,
     SS8_STATES,
+    TEMPLATES,
     TOPOLOGY_STATES,
     UNKNOWN,
     Array,
@@ -47,6 +49,8 @@ SCHEMA = pa.schema(
         # Format 2 ends here.
         ("topology", DICTIONARY_STRING),
         *_floats("p_membrane", "p_signal"),
+        ("template", DICTIONARY_STRING),
+        *_floats("template_identity"),
         (AUTHOR_NUMBER, DICTIONARY_STRING),
     ]
 )
@@ -85,6 +89,7 @@ def rsa_rows(scored: Sequence[Scored], threshold: float, schema: pa.Schema = SCH
         **{name: pa.array(values, from_pandas=True) for name, values in numbers.items()},
         **lettered_states(numbers),
         **_author_numbers(numbers),
+        **_templates(proteins, is_unknown),
         "exposed": pa.array(numbers["rsa"] >= threshold, mask=np.isnan(numbers["rsa"])),
         "model": per_residue([item.model for item in scored], proteins),
         "proteome": per_residue([protein.proteome for protein in proteins], proteins),
@@ -172,6 +177,17 @@ def predicted_columns(rows: pa.Table) -> Iterator[Columns]:
         columns = {name: values[start:end] for name, values in numbers.items()}
         # A part may hold the rows of two models that predict different columns.
         yield {n: v for n, v in columns.items() if n in _UNROUNDED or not np.isnan(v).all()}
+
+
+def _templates(proteins: Sequence[Protein], is_unknown: Array) -> dict[str, pa.Array]:
+    if not any(TEMPLATES in protein.tracks for protein in proteins):
+        return {}
+    ids = np.array([name for protein in proteins for name in best_templates(protein)], object)
+    identity = np.concatenate([evidence(protein, "identity")[:, 0] for protein in proteins])
+    return {
+        "template": pa.array(ids, pa.string(), mask=is_unknown).dictionary_encode(),
+        "template_identity": pa.array(identity.round(3), mask=is_unknown | np.isnan(identity)),
+    }
 
 
 def _author_numbers(numbers: Columns) -> dict[str, pa.Array]:

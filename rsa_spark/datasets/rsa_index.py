@@ -29,7 +29,7 @@ SUMMARY_FILE = "_proteins.tsv"
 SUMMARY_COLUMNS = (
     *("protein_id", "length", "mean_rsa", "exposed_fraction", "mean_confidence"),
     *("model", "input_hash", "proteome", "accession", "gene", "description", "disordered_fraction"),
-    *("membrane_segments", "signal_length"),
+    *("membrane_segments", "signal_length", "template_coverage"),
 )
 _FOUR_DECIMALS = pa.decimal128(9, 4)
 INDEX_SCHEMA = pa.schema(
@@ -51,15 +51,21 @@ def write_described_part(
     file: Location,
     name: str,
     schema: pa.Schema = SCHEMA,
+    has_templates: bool = False,
 ) -> bytes:
-    """Write the part that will be called `name`. Return its `describe_proteins`, as Parquet."""
+    """Write the part that will be called `name`. Return its `describe_proteins`, as Parquet.
+
+    `has_templates` is whether any were searched, so that a coverage of 0 means something.
+    """
     rows, stream = rsa_rows(scored, threshold, schema), io.BytesIO()
     write_part(scored, rows, scale, file)
-    pq.write_table(describe_proteins(scored, rows, name), stream)
+    pq.write_table(describe_proteins(scored, rows, name, has_templates), stream)
     return stream.getvalue()
 
 
-def describe_proteins(scored: Sequence[Scored], rows: pa.Table, part: str) -> pa.Table:
+def describe_proteins(
+    scored: Sequence[Scored], rows: pa.Table, part: str, has_templates: bool = False
+) -> pa.Table:
     """Return a row for each protein of a part, with the columns of the summary and the index."""
     proteins = [item.protein for item in scored]
     lengths = np.array([len(protein) for protein in proteins])
@@ -69,7 +75,7 @@ def describe_proteins(scored: Sequence[Scored], rows: pa.Table, part: str) -> pa
         "protein_id": [protein.id for protein in proteins],
         "proteome": [protein.proteome for protein in proteins],
         **dict(zip(Names._fields, names, strict=True)),
-        **_means(rows, starts),
+        **_means(rows, starts, has_templates),
         **_topology_counts(rows, starts),
         "model": [item.model for item in scored],
         "input_hash": [protein.input_hash() for protein in proteins],
@@ -138,7 +144,7 @@ def _topology_counts(rows: pa.Table, starts: Array) -> dict[str, pa.Array]:
     }
 
 
-def _means(rows: pa.Table, starts: Array) -> dict[str, pa.Array]:
+def _means(rows: pa.Table, starts: Array, has_templates: bool) -> dict[str, pa.Array]:
     """Means leave out residues with no value: X, and those that a structure does not show."""
     rsa, confidence, disorder = (rows[n].to_numpy() for n in ("rsa", "confidence", "disorder"))
 
@@ -150,6 +156,9 @@ def _means(rows: pa.Table, starts: Array) -> dict[str, pa.Array]:
         return means.cast(_FOUR_DECIMALS).cast(pa.string()).fill_null("")
 
     return {
+        "template_coverage": mean(
+            rows["template"].is_valid().to_numpy(), of=rsa if has_templates else rsa * np.nan
+        ),
         "mean_rsa": mean(rsa, of=rsa),
         "exposed_fraction": mean(rows["exposed"].to_numpy(), of=rsa),
         "mean_confidence": mean(confidence, of=confidence),

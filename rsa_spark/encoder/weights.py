@@ -46,7 +46,7 @@ def cached_files(
 
     if is_whole():
         return files
-    with _one_at_a_time(files[0].with_suffix(".lock")):
+    with one_at_a_time(files[0].with_suffix(".lock")):
         if is_whole():  # another job built it meanwhile
             return files
         if checksums.exists():
@@ -59,7 +59,7 @@ def cached_files(
 
 
 @contextmanager
-def _one_at_a_time(lock_file: Path) -> Iterator[None]:
+def one_at_a_time(lock_file: Path) -> Iterator[None]:
     """Make other jobs wait, so that none replaces a file that another machine is reading.
 
     On a file system with no locks they all build. Each file then appears whole, the checksums last,

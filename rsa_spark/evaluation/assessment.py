@@ -2,14 +2,17 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from rsa_spark.datasets.rsa import as_letters, lettered_states
+from rsa_spark.defaults import DEFAULT_SCALE
 from rsa_spark.encoder.encoder import Embedder
 from rsa_spark.features import NO_ENCODER, NOTHING_KNOWN, Batch, Known
 from rsa_spark.features.stage import StageOutputs
+from rsa_spark.features.templates import evidence
 from rsa_spark.model.model import Model
 from rsa_spark.model.stage import join_proteins
 from rsa_spark.protein import (
@@ -17,6 +20,7 @@ from rsa_spark.protein import (
     PSI,
     SS8,
     SS8_STATES,
+    TEMPLATES,
     TOPOLOGY,
     TOPOLOGY_STATES,
     UNKNOWN,
@@ -24,8 +28,9 @@ from rsa_spark.protein import (
     Array,
     Protein,
     batches,
+    joined_codes,
 )
-from rsa_spark.scales import Scale
+from rsa_spark.scales import Scale, published_scale
 from rsa_spark.targets import TARGETS
 
 STAGE, SHUFFLED, P_EXPOSED = "stage_", "shuffled_", "p_exposed_"  # column name prefixes
@@ -58,7 +63,10 @@ def assess(
             batch, encoder, {key: each[start:end] for key, each in known.items()}
         )
         columns = _described(model, batch) | _observed(batch, scale)
-        predicted = _predicted(model, batch, model.outputs(features), scale)
+        outputs = model.outputs(features)
+        predicted = _predicted(model, batch, outputs, scale)
+        if model.reads_templates and any(TEMPLATES in protein.tracks for protein in proteins):
+            predicted |= _beside_templates(model, batch, outputs, scale)
         if with_importance and not frames and np.isfinite(columns["observed"]).any():
             predicted |= _with_shuffled_features(model, batch, features, scale)
         is_known = np.concatenate([protein.codes for protein in batch]) != UNKNOWN
@@ -111,12 +119,26 @@ def _predicted(
     if model.exposure:
         for threshold in EXPOSURE_THRESHOLDS:
             name = f"{P_EXPOSED}{round(100 * threshold)}"
-            columns[name] = model.p_exposed(columns, codes, scale, threshold)
+            columns[name] = model.p_exposed(columns, proteins, scale, threshold)
     for stage in model.recipe.stages:
         if "rsa" in stage.outputs:
             asa = outputs[stage.name]["rsa"][:, 0] * model.scale.maximum(codes)
             columns[STAGE + stage.name] = scale.rsa(asa, codes)
     return columns
+
+
+def _beside_templates(
+    model: Model, proteins: list[Protein], outputs: StageOutputs, scale: Scale
+) -> dict[str, Array]:
+    """Return what the templates alone say, and what the model does without its template stage."""
+    rsa, identity = np.concatenate([evidence(p, "rsa", "identity") for p in proteins]).T
+    codes, alone = joined_codes(proteins), replace(model, template_stage=None)
+    columns = _predicted(alone, proteins, outputs, scale)
+    return {
+        "template_rsa": scale.rsa(rsa * published_scale(DEFAULT_SCALE).maximum(codes), codes),
+        "template_identity": identity,
+        **{f"alone_{name}": columns[name] for name in ("rsa", "ss3") if name in columns},
+    }
 
 
 def _with_shuffled_features(

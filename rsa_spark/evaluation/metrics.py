@@ -17,6 +17,7 @@ from rsa_spark.accuracy import (
 )
 from rsa_spark.evaluation.assessment import SHUFFLED, STAGE
 from rsa_spark.evaluation.output_metrics import matthews, output_metrics
+from rsa_spark.evaluation.template_metrics import template_metrics
 from rsa_spark.protein import Array
 from rsa_spark.storage.manifest import Json
 
@@ -36,6 +37,7 @@ def measure(residues: pd.DataFrame) -> Json:
         "n_seen_in_training": int(proteins["seen"].sum()),
         "n_in_complex": int(proteins["in_complex"].sum()),
         **output_metrics(residues),
+        **({"templates": template_metrics(residues)} if "template_rsa" in residues else {}),
         **(_rsa_metrics(with_areas) if len(with_areas) else {}),
     }
 

@@ -24,6 +24,7 @@ from rsa_spark.features.sequence import (
     Termini,
 )
 from rsa_spark.features.stage import StageOutput
+from rsa_spark.features.templates import Prediction, Templates
 
 __all__ = [
     "NOTHING_KNOWN",
@@ -53,6 +54,8 @@ AnyBlock = Annotated[
     | ProfileProperties
     | SecondaryStructure
     | Disorder
+    | Templates
+    | Prediction
     | Esm
     | StageOutput,
     Field(discriminator="block"),

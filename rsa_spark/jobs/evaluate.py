@@ -17,7 +17,7 @@ from rsa_spark.jobs.job import Job, commit, prepare_job
 from rsa_spark.jobs.learning import locked_training_set
 from rsa_spark.jobs.request import Request
 from rsa_spark.learners.network import require_torch
-from rsa_spark.model.model import Model
+from rsa_spark.model.model import Model, template_settings
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.requirements import EvaluationRequirements
 from rsa_spark.model.saving import load_model
@@ -27,6 +27,7 @@ from rsa_spark.spark.encoders import send_encoder
 from rsa_spark.spark.parts import Part, lock_and_plan, run_parts
 from rsa_spark.spark.sharing import Shared, share
 from rsa_spark.spark.tasks import run_resumable_tasks
+from rsa_spark.spark.templates import with_templates
 from rsa_spark.spark.training_set import shard_count
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import REPORT, Json
@@ -48,6 +49,7 @@ def evaluate_models(request: Request, names: Sequence[str], scale_name: str | No
         **about[0],
         "maxima": scale.maxima,
         **({"compared": about[1:]} if names[1:] else {}),
+        **(template_settings(models) if request.templates else {}),
     }
     requirements = EvaluationRequirements([model.required_inputs for model in models])
     specs = [spec for model in models for spec in model.recipe.encoders]
@@ -64,6 +66,7 @@ def evaluate_models(request: Request, names: Sequence[str], scale_name: str | No
     with job.session() as (reader, encoder):
         proteins = checked_proteins(reader, requirements)
         stats = validate(proteins, reader, request.max_rejects)
+        proteins = with_templates(proteins, job.templates, hide_own=True)
         with lock_and_plan(job.output, stats, shard_count(stats)) as plan:
             sampled = plan.names[:PARTS_WITH_IMPORTANCE]
             encoder, kept = send_encoder(reader.spark, encoder), request.embeddings

@@ -12,6 +12,7 @@ from rsa_spark.spark.checking import validate
 from rsa_spark.spark.encoders import send_encoder
 from rsa_spark.spark.java import FULL_JAVA
 from rsa_spark.spark.parts import Part, assign_parts, lock_and_plan, run_parts
+from rsa_spark.spark.templates import with_templates
 from rsa_spark.spark.training_set import read_for_recipes, shard_count
 from rsa_spark.spark.writing import build_features, stage_features
 from rsa_spark.storage.manifest import FEATURE_TABLE, proteins_beside
@@ -34,7 +35,7 @@ def features(request: Request, recipe_name: str) -> str:
         proteins, requirements = read_for_recipes(reader, [recipe], with_labels=False)
         required = requirements.recipes[0]
         stats = validate(proteins, reader, request.max_rejects)
-        output = job.output
+        proteins, output = with_templates(proteins, job.templates, hide_own=True), job.output
         with lock_and_plan(output, stats, shard_count(stats)) as plan:
             if todo := [n for n, name in enumerate(plan.names) if not output.staged(name).exists()]:
                 assigned = assign_parts(proteins, plan, todo)

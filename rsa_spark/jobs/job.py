@@ -5,7 +5,7 @@ import platform
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from itertools import chain
@@ -35,10 +35,14 @@ from rsa_spark.spark.session import spark_session
 from rsa_spark.storage import locate
 from rsa_spark.storage.manifest import Format, Json
 from rsa_spark.storage.output import Output
+from rsa_spark.templates.library import template_sources
+from rsa_spark.templates.mmseqs import require_mmseqs
+from rsa_spark.templates.sources import TemplateSources
 
 log = logging.getLogger(__name__)
 
 _MAX_NAMED = 10
+_SEARCH_BYTES = 2_000_000_000  # for MMseqs2, in each task
 _LIBRARIES = ("numpy", "pandas", "pyarrow", "xgboost", "xgboost-cpu", "onnxruntime", "scikit-learn")
 
 
@@ -51,6 +55,7 @@ class Job:
     hashes: Hashes
     labels: LabelOptions
     encoder: Encoder  # not yet fetched
+    templates: TemplateSources | None
     output: Output
     started: float
 
@@ -59,6 +64,8 @@ class Job:
         """Start Spark. Yield a reader of the inputs, and the encoder with its files fetched."""
         running = SparkSession.getActiveSession()
         encoder, needs = fetch_encoder(running, self.encoder, self.request.weights)
+        if self.templates:
+            needs = replace(needs, memory=needs.memory + _SEARCH_BYTES)
         with spark_session(self.output.identity["job"], needs, java) as spark:
             yield InputReader(spark, self.inputs, self.labels), encoder
 
@@ -94,6 +101,8 @@ def prepare_job(
         raise UserError("The output's name is empty.")
     label_scale = load_scale(request.label_scale) if request.label_scale else None
     encoder = encoder_for(encoders, request.device)
+    options = LabelOptions(label_scale, request.in_complex, labels, request.origin)
+    templates = template_sources(request.templates, options)
     inputs = list_inputs(request.inputs, locate(request.out), request.pipes)
     hashes = hash_inputs(inputs.files)
     identity = {
@@ -102,10 +111,15 @@ def prepare_job(
         "label_scale": label_scale and label_scale.model_dump(),
         "in_complex": request.in_complex,
         **encoder.arithmetic,
+        **({"templates": templates.identity, "mmseqs": require_mmseqs()} if templates else {}),
         **settings,
     }
     output = Output(locate(request.out), result, identity, request.overwrite, redo)
-    folders = [request.weights, *(name for name in read_folders if name not in SHIPPED_MODELS)]
+    folders = [
+        request.weights,
+        *request.templates,
+        *(name for name in read_folders if name not in SHIPPED_MODELS),
+    ]
     files = chain([*read_files, request.label_scale], *(a.paths for a in inputs.arguments))
     output.check_spares_inputs(
         folders=[*map(locate, filter(None, folders)), *(table.folder for table in inputs.tables)],
@@ -114,8 +128,7 @@ def prepare_job(
     output.remove_leftovers()
     output.check()
     log.info("Reading %s.", counted(sum(a.files for a in inputs.amounts.values()), "file"))
-    options = LabelOptions(label_scale, request.in_complex, labels, request.origin)
-    return Job(request, inputs, hashes, options, encoder, output, started)
+    return Job(request, inputs, hashes, options, encoder, templates, output, started)
 
 
 def commit(

@@ -22,4 +22,5 @@ class Request:
     embeddings: str | None = None
     device: str = DEFAULT_DEVICE
     origin: Literal["predicted", "experimental"] | None = None
+    templates: Sequence[str] = ()
     pipes: PipeCopies = field(default_factory=PipeCopies)  # so that it can be listed twice

@@ -17,6 +17,7 @@ from rsa_spark.ingest.listing import Inputs
 from rsa_spark.ingest.parsing import Labels
 from rsa_spark.jobs.job import commit, prepare_job
 from rsa_spark.jobs.request import Request
+from rsa_spark.model.model import template_settings
 from rsa_spark.model.requirements import MICROSECONDS, ScoringRequirements
 from rsa_spark.model.scorer import Scorer
 from rsa_spark.protein import PROFILE
@@ -26,6 +27,7 @@ from rsa_spark.spark.parts import Part, lock_and_plan, run_parts
 from rsa_spark.spark.previous import Comparison, previous_values
 from rsa_spark.spark.sharing import Shared, share
 from rsa_spark.spark.slots import possible_slots, task_slots
+from rsa_spark.spark.templates import coverage, with_templates
 from rsa_spark.spark.writing import stage_protein_lists
 from rsa_spark.storage import Location, locate
 from rsa_spark.storage.manifest import RSA_TABLE, Json, latest_table
@@ -62,7 +64,7 @@ def score(request: Request, options: ScoreOptions) -> str:
         "score",
         request,
         RSA_TABLE,
-        _settings(scorer) | _previous_setting(options, previous),
+        _settings(scorer, request) | _previous_setting(options, previous),
         encoders=scorer.encoder.specs,
         labels=Labels.NONE,
         read_folders=[*names, options.previous],
@@ -74,7 +76,11 @@ def score(request: Request, options: ScoreOptions) -> str:
 
     with job.session() as (reader, encoder):
         proteins = checked_proteins(reader, requirements)
-        comparison = None
+        comparison, covered = None, []
+        if job.templates:
+            validate(proteins, reader, request.max_rejects)  # before the search, which is costly
+            proteins = with_templates(proteins, job.templates)
+            covered = [coverage(proteins)]
         if options.previous or options.previous_latest:
             comparison = Comparison.of(proteins, previous, scorer, job.output.identity)
             proteins = comparison.proteins
@@ -84,7 +90,7 @@ def score(request: Request, options: ScoreOptions) -> str:
         parts = options.partitions or _part_count(reader.spark, stats, scorer)
         with lock_and_plan(job.output, stats, parts) as plan:
             ready = replace(scorer, encoder=send_encoder(reader.spark, encoder))
-            task = partial(_score_part, share(reader.spark, ready), job.output)
+            task = partial(_score_part, share(reader.spark, ready), job.output, bool(job.templates))
             results = run_parts(proteins, plan, job.output, task)
             staged = stage_protein_lists(plan, results, job.output)
             if comparison:
@@ -92,18 +98,17 @@ def score(request: Request, options: ScoreOptions) -> str:
                 record |= comparison.record()
             summary = commit(job, stats, staged, record=record)
     changes = comparison.summary(stats) if comparison else []
-    return "\n".join([summary, *changes, *_closing_lines(scorer, job.inputs)])
+    return "\n".join([summary, *changes, *covered, *_closing_lines(scorer, job.inputs)])
 
 
-def _score_part(shared: Shared[Scorer], output: Output, part: Part) -> bytes:
+def _score_part(shared: Shared[Scorer], output: Output, has_templates: bool, part: Part) -> bytes:
     scorer, name = shared.value, part.name
     scored = scorer.score(part.proteins, previous_values(part.rows))
-    return write_described_part(
-        scored, scorer.threshold, scorer.scale.name, output.staged(name), name
-    )
+    threshold, scale, file = scorer.threshold, scorer.scale.name, output.staged(name)
+    return write_described_part(scored, threshold, scale, file, name, has_templates=has_templates)
 
 
-def _settings(scorer: Scorer) -> Json:
+def _settings(scorer: Scorer, request: Request) -> Json:
     described = [f"{model.name} {model.fingerprint}" for model in scorer.models]
     return {
         "model": described[0],
@@ -111,6 +116,7 @@ def _settings(scorer: Scorer) -> Json:
         "scale": scorer.scale.name,
         "maxima": scorer.scale.maxima,
         "threshold": scorer.threshold,
+        **(template_settings(scorer.models) if request.templates else {}),
     }
 
 

@@ -20,11 +20,12 @@ from rsa_spark.evaluation.heat_map import heat_map
 from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.iteration import batched
 from rsa_spark.jobs.job import commit, prepare_job
-from rsa_spark.jobs.learning import locked_training_set
+from rsa_spark.jobs.learning import load_base, locked_training_set
 from rsa_spark.jobs.request import Request
 from rsa_spark.learners.network import require_torch
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.spark.tasks import run_resumable_tasks
+from rsa_spark.spark.templates import for_template_stage
 from rsa_spark.storage.manifest import REPORT, Json
 from rsa_spark.training.grid import Point, grid_points, parse_axis, shared_fits
 
@@ -39,9 +40,13 @@ class TuneOptions:
     metric: str
 
 
-def tune(request: Request, recipe_name: str, options: TuneOptions) -> str:
-    """Cross-validate every point of a grid, across the executors. Return a summary."""
+def tune(request: Request, recipe_name: str, options: TuneOptions, base_name: str | None) -> str:
+    """Cross-validate every point of a grid, across the executors. Return a summary.
+
+    With `base_name`, the recipe is a template stage for that trained model.
+    """
     recipe, fit_on = load_recipe(recipe_name), options.fit_on
+    base = load_base(base_name, recipe, request)
     axes = dict(map(parse_axis, options.grid)) or recipe.grid
     groups = shared_fits(grid_points(recipe, axes))
     recipes = [group[-1].recipe for group in groups]
@@ -49,13 +54,26 @@ def tune(request: Request, recipe_name: str, options: TuneOptions) -> str:
         require_torch()
     scales = [load_scale(point.scale) for point in recipes]
     settings = {**recipe.identity(scales[0]), **asdict(options), "grid": list(axes.items())}
+    if base:
+        recipes, settings = [base.recipe], settings | {"base": base.fingerprint}
     specs = [spec for point in recipes for spec in point.encoders]
-    job = prepare_job("tune", request, REPORT, settings, encoders=specs, read_files=[recipe_name])
+    job = prepare_job(
+        "tune",
+        request,
+        REPORT,
+        settings,
+        encoders=specs,
+        read_folders=[base_name],
+        read_files=[recipe_name],
+    )
 
     with (
         job.session() as (reader, encoder),
         locked_training_set(reader, job, encoder, recipes) as (labelled, stats),
     ):
+        if base:
+            folder = job.output.work / "covered"
+            labelled = for_template_stage(reader.spark, labelled, base, recipe, folder)
         splits = (
             [single_split(labelled, fit_on)] if fit_on else outer_folds(labelled, options.folds)
         )

@@ -18,6 +18,7 @@ from rsa_spark.learners import AnyLearner
 from rsa_spark.learners.network import Network
 from rsa_spark.learners.selection import Selection
 from rsa_spark.learners.trees import Trees
+from rsa_spark.protein import TEMPLATES
 from rsa_spark.scales import Scale
 from rsa_spark.settings import Settings
 from rsa_spark.storage import locate
@@ -188,8 +189,8 @@ class Recipe(Settings):
 
     @cached_property
     def required_tracks(self) -> list[str]:
-        """The names of the tracks that a protein must have."""
-        return [name for name in self.tracks if name not in self.optional]
+        """The names of the tracks that a protein must have. Any may lack a template."""
+        return [name for name in self.tracks if name not in (*self.optional, TEMPLATES)]
 
     def identity(self, scale: Scale) -> dict[str, Any]:
         """Return the settings that decide a training run's result, to compare when resuming."""

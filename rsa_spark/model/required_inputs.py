@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rsa_spark.model.recipe import Recipe
-from rsa_spark.protein import DISORDER, PROFILE, STRUCTURE, Protein
+from rsa_spark.protein import DISORDER, PREDICTION, PROFILE, STRUCTURE, Protein
 
 # Profiles of every source are put on one scale as they are read. These tracks cannot be.
 SOURCE_BOUND = (STRUCTURE, DISORDER)
@@ -12,6 +12,7 @@ _FILES = {
     PROFILE: "profile (.pssm, .hhm or .a3m; PSI-BLAST writes none when it has no hit)",
     STRUCTURE: "secondary structure (.ss2)",
     DISORDER: "disorder scores (.diso)",
+    PREDICTION: "prediction from a trained model (--base)",
 }
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -21,6 +22,7 @@ from rsa_spark.storage.manifest import MODEL, STAGING, SUCCESS, Json, read_manif
 
 SHIPPED_MODELS = ("accurate", "standard", "light", "fast", "predrsa")
 MODEL_FILE, SEQUENCES_FILE = "model.json", "training_sequences.txt"
+_TEMPLATE_STAGE = "templates."  # starts the name of each of its files
 
 
 def model_files(model: Model) -> dict[str, bytes]:
@@ -45,7 +47,9 @@ def model_files(model: Model) -> dict[str, bytes]:
         "summary": model.summary,
     }
     record["fingerprint"] = _fingerprint(record)
-    return {**saved, MODEL_FILE: json.dumps(record, indent=2).encode() + b"\n"}
+    saved[MODEL_FILE] = json.dumps(record, indent=2).encode() + b"\n"
+    of_templates = model_files(model.template_stage) if model.template_stage else {}
+    return saved | {_TEMPLATE_STAGE + name: data for name, data in of_templates.items()}
 
 
 def load_model(name: str) -> Model:
@@ -63,16 +67,27 @@ def load_model(name: str) -> Model:
         raise unknown_name("model or model folder", name, SHIPPED_MODELS)
     called = f"custom:{folder.name}" if folder.name in SHIPPED_MODELS else folder.name
     try:
-        return _parse(called, lambda file: (folder / file).read(), manifest)
+        return _with_template_stage(called, lambda file: (folder / file).read(), manifest)
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"The model in {folder} is damaged: {error!r}") from None
 
 
 @cache
 def _shipped(name: str) -> Model:
-    return _parse(
+    return _with_template_stage(
         name, lambda file: (files("rsa_spark") / "assets" / "models" / name / file).read_bytes()
     )
+
+
+def _with_template_stage(
+    name: str, read: Callable[[str], bytes], manifest: Json | None = None
+) -> Model:
+    model = _parse(name, read, manifest)
+    try:
+        read(_TEMPLATE_STAGE + MODEL_FILE)
+    except FileNotFoundError:
+        return model
+    return replace(model, template_stage=_parse(name, lambda file: read(_TEMPLATE_STAGE + file)))
 
 
 def _parse(name: str, read: Callable[[str], bytes], manifest: Json | None = None) -> Model:

@@ -17,7 +17,7 @@ from rsa_spark.formats.scale_table import load_scale
 from rsa_spark.model.model import EXPOSURE_INPUTS, Model
 from rsa_spark.model.saving import load_model
 from rsa_spark.model.stage import join_proteins, split_by_protein
-from rsa_spark.protein import Protein, batches, digest, joined_codes
+from rsa_spark.protein import TEMPLATES, Protein, batches, digest
 from rsa_spark.scales import Scale, check_threshold
 from rsa_spark.targets import Columns
 
@@ -56,8 +56,7 @@ class Scorer:
 
     def without_fits(self) -> "Scorer":
         """Return a small copy, which can tell which model takes a protein but cannot predict."""
-        empty = (replace(m, stages=(), trained_on=frozenset()) for m in self.models)
-        return replace(self, models=tuple(empty))
+        return replace(self, models=tuple(model.without_fits() for model in self.models))
 
     def with_weights(self, folder: str | None) -> "Scorer":
         """Return it ready to score in this process, from a folder of weights or else the hub."""
@@ -78,11 +77,12 @@ class Scorer:
     def key(self, protein: Protein) -> str:
         """Return a hash of everything that decides a protein's values, which excludes its id."""
         model = self.model_for(protein)
-        read = protein.without(protein.tracks.keys() - model.recipe.tracks)
-        arithmetic = self.encoder.arithmetic.values() if model.recipe.esm_blocks else ()
-        return digest(
-            " ".join([read.input_hash(), model.fingerprint, self._scale_key, *arithmetic])
-        )
+        tracks = model.recipe.tracks
+        further = list(self.encoder.arithmetic.values()) if model.recipe.esm_blocks else []
+        if model.template_stage and TEMPLATES in protein.tracks:
+            tracks, further = [*tracks, TEMPLATES], [*further, model.template_stage.fingerprint]
+        read = protein.without(protein.tracks.keys() - tracks)
+        return digest(" ".join([read.input_hash(), model.fingerprint, self._scale_key, *further]))
 
     def score(
         self, proteins: Sequence[Protein], earlier: Mapping[str, Columns] | None = None
@@ -138,8 +138,7 @@ class Scorer:
         return [columns | exposure for columns, exposure in zip(stored, exposures, strict=True)]
 
     def _exposure(self, model: Model, proteins: Sequence[Protein], columns: Columns) -> Columns:
-        codes = joined_codes(proteins)
-        return {"p_exposed": model.p_exposed(columns, codes, self.scale, self.threshold)}
+        return {"p_exposed": model.p_exposed(columns, proteins, self.scale, self.threshold)}
 
     @cached_property
     def _scale_key(self) -> str:

@@ -27,16 +27,21 @@ _FIRST_CHECKPOINT_SECONDS, _CHECKPOINT_SECONDS = 5, 60
 class SparkRunner(Runner):
     """Keeps every fit in the output's work folder, so that a stopped training resumes."""
 
-    def __init__(self, spark: SparkSession, output: Output, workers: int | None) -> None:
-        """With `workers` None, trees are fitted in one task with all this machine's cores."""
-        self.spark, self.output, self.workers = spark, output, workers
+    def __init__(
+        self, spark: SparkSession, output: Output, workers: int | None, name: str = ""
+    ) -> None:
+        """With `workers` None, trees are fitted in one task with all this machine's cores.
+
+        `name` keeps the fits of one run's several models apart.
+        """
+        self.spark, self.output, self.workers, self.name = spark, output, workers, name
 
     def run(self, tasks: Sequence[Task]) -> list[Arrays]:
         return run_tasks(self.spark, tasks)
 
     def fit(self, tasks: Sequence[FitTask]) -> list[bytes]:
         stage = tasks[0].rows.stage
-        named = {f"{stage.name}-{task.seed}": task for task in tasks}
+        named = {f"{self.name}{stage.name}-{task.seed}": task for task in tasks}
         files = {result_file(self.output, name): task for name, task in named.items()}
         # Trees and networks have ways of their own to use a cluster. What is left runs as tasks.
         match stage.learner:

@@ -78,19 +78,22 @@ def build_training_set(
     proteins: DataFrame,
     plan: Plan,
     requirements: RecipeRequirements,
-    inputs: Inputs,
+    inputs: Inputs | None,
     output: Output,
     store: EmbeddingStore,
 ) -> TrainingSet:
-    """Store the proteins in shards, embed them, and return the index that training works from."""
+    """Store the proteins in shards, embed them, and return the index that training works from.
+
+    If `inputs` is one feature table with all the recipes' columns, its parts are the shards.
+    """
     recipes = [required.recipe for required in requirements.recipes]
     blocks = list({block.key: block for recipe in recipes for block in recipe.blocks}.values())
-    shards = _feature_table_shards(inputs, blocks)
+    shards = _feature_table_shards(inputs, blocks) if inputs else []
     if not shards:
         folder = output.work / "shards"
         run_parts(proteins, plan, output, partial(_write_shard, folder, blocks, store))
         shards = [Shard(folder / proteins_beside(name)) for name in plan.names]
-    indexed = _index(proteins.sparkSession, shards, requirements)
+    indexed = index_shards(proteins.sparkSession, shards, requirements)
     if not any(protein.family for protein in indexed):
         log.warning(NO_FAMILIES)
     return TrainingSet(shards, (), requirements.recipes[0].sources, store).only(indexed)
@@ -108,9 +111,10 @@ def _write_shard(
     return b""
 
 
-def _index(
+def index_shards(
     spark: SparkSession, shards: list[Shard], requirements: RecipeRequirements
 ) -> list[TrainingProtein]:
+    """Describe each protein of these shards that meets the requirements."""
     sets = ("informative", "imputable")
 
     def describe(rows: Iterator[Row]) -> Iterator[Row]:

@@ -42,7 +42,6 @@ def test_bare_workers_score_with_esm_from_and_to_s3(cluster, store, inputs, tmp_
     assert all(os.environ["AWS_SECRET_ACCESS_KEY"] not in text for text in (said, *logs))
 
 
-@pytest.mark.slow
 def test_bare_workers_ingest_train_and_score(cluster, store, inputs):
     table, model = store / "table", store / "model"
     cluster.run("ingest", inputs, "-o", table, bare=True)

@@ -13,7 +13,7 @@ from tests import making
 from tests.servers import wait_for
 from tests.tables import assert_same, predicted, stored_table
 
-pytestmark = [pytest.mark.cluster, pytest.mark.slow]
+pytestmark = pytest.mark.cluster
 MADE = [Protein(f"p{number}", making.sequence(500, number)) for number in range(600)]
 OPTIONS = ("--model", "fast", "--partitions", 20)
 
@@ -38,6 +38,7 @@ def stamps(folder, ending):
     return {f.location.name: f.stamp for f in folder.files() if f.location.name.endswith(ending)}
 
 
+@pytest.mark.slow
 def test_an_executor_is_killed(cluster, score, out, undisturbed):
     running = cluster.submit(*score)
     wait_for(lambda: stamps(out, ".result"), "a finished part")
@@ -51,10 +52,13 @@ def test_an_executor_is_killed(cluster, score, out, undisturbed):
     assert_same(stored_table(out), undisturbed)
 
 
-def test_the_driver_is_killed_while_claiming_scoring_and_publishing(
-    cluster, score, out, undisturbed
-):
-    for sign in ("000000.json", ".result", ".parquet"):
+@pytest.mark.parametrize(
+    "signs",
+    [[".result"], pytest.param(["000000.json", ".result", ".parquet"], marks=pytest.mark.slow)],
+    ids=["scoring", "claiming, scoring and publishing"],
+)
+def test_the_driver_is_killed(cluster, score, out, undisturbed, signs):
+    for sign in signs:
         running = cluster.submit(*score)
         wait_for(lambda sign=sign: stamps(out, sign), sign)
         running.kill()
@@ -64,6 +68,7 @@ def test_the_driver_is_killed_while_claiming_scoring_and_publishing(
     assert_same(stored_table(out), undisturbed)
 
 
+@pytest.mark.slow
 def test_minio_is_stopped_and_restarted(cluster, minio, score, out, undisturbed):
     running = cluster.submit(*score)
     wait_for(lambda: stamps(out, ".result"), "a finished part")
@@ -76,7 +81,7 @@ def test_minio_is_stopped_and_restarted(cluster, minio, score, out, undisturbed)
     assert_same(stored_table(out), undisturbed)
 
 
-@pytest.mark.parametrize("rival", [MADE, MADE[1:]], ids=["same", "different"])
+@pytest.mark.parametrize("rival", [pytest.param(MADE, marks=pytest.mark.slow), MADE[1:]], ids=["same", "different"])
 def test_two_runs_race(cluster, store, score, out, rival):
     (store / "rival" / "made.fasta").write(making.fasta(rival).encode())
     commands = [score, ("score", store / "rival", *score[2:])]
@@ -87,6 +92,7 @@ def test_two_runs_race(cluster, store, score, out, rival):
     assert_same(stored_table(out), predicted([MADE, rival][codes.index(0)]))
 
 
+@pytest.mark.slow
 def test_the_disk_is_read_only_then_full_then_freed(cluster, score, tmp_path, undisturbed):
     def mount(options):
         command = ["mount", "-t", "tmpfs", "-o", options, "tmpfs", tmp_path]

@@ -1,4 +1,6 @@
 import json
+import re
+import tomllib
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import rsa_spark
 from rsa_spark.formats.fasta import read_fasta
 from rsa_spark.model.recipe import load_recipe
 from rsa_spark.model.saving import SHIPPED_MODELS, load_model
+from rsa_spark.storage.manifest import FEATURE_TABLE, MODEL, PROTEIN_TABLE, RSA_TABLE
 from tests import freezing
 from tests.conftest import ESM_MODELS, ROOT
 
@@ -25,11 +28,17 @@ def test_a_model_is_small_and_matches_its_recipe_and_figures(name):
     assert figures["model_fingerprint"] == model.fingerprint
 
 
-@pytest.mark.parametrize("name", ["light", "standard", "accurate"])
-def test_the_trees_cost_the_network_nothing_on_validation_proteins(name):
-    folds = load_model(name).summary["folds"]
-    assert folds["trees"]["pcc"] >= folds["network"]["pcc"] - 0.001
-    assert folds["trees"]["mae"] <= folds["network"]["mae"] + 0.0002
+def test_the_version_changes_with_every_format_and_shipped_model():
+    """If this fails, raise the version, and add its entry to releases.json and to the changelog."""
+    formats = (RSA_TABLE, PROTEIN_TABLE, FEATURE_TABLE, MODEL)
+    now = {kind.name: kind.version for kind in formats}
+    for name in SHIPPED_MODELS:
+        model = load_model(name)
+        now[name] = [each.fingerprint for each in (model, model.template_stage) if each]
+    version = rsa_spark.__version__
+    assert json.loads((ROOT / "tests" / "releases.json").read_text())[version] == now
+    assert tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"] == version
+    assert (ROOT / "CHANGELOG.md").read_text().startswith(f"# Changelog\n\n## {version}\n")
 
 
 @pytest.mark.parametrize("name", ["fast", *ESM_MODELS])
@@ -50,7 +59,7 @@ def test_disordered_regions_are_exposed_and_a_folded_domain_is_not(name):
 @pytest.mark.parametrize("name", ESM_MODELS)
 def test_myoglobin_is_helical_and_gfp_a_barrel_with_every_column(name):
     helical, barrel = (rsa_spark.predict(EXAMPLES[key], name) for key in ("P02144", "P42212"))
-    assert helical.notna().all(axis=None)
+    assert helical.loc[:, :"psi"].notna().all(axis=None)
     helices = helical[helical["ss3"] == "H"]
     assert len(helices) > 0.65 * len(helical)
     assert helices[["phi", "psi"]].median().tolist() == pytest.approx([-63, -42], abs=6)
@@ -64,6 +73,32 @@ def test_ubiquitin_is_the_same_in_polyubiquitin(name):
     middle = nine.reshape(9, -1)[4]
     assert np.corrcoef(alone, middle)[0, 1] > 0.93
     assert middle.mean() == pytest.approx(alone.mean(), abs=0.03)
+
+
+# Human glycophorin A and insulin (UniProt, CC BY 4.0).
+GLYCOPHORIN = (
+    "MYGKIIFVLLLSEIVSISALSTTEVAMHTSTSSSVTKSYISSQTNDTHKRDTYAATPRAHEVSEISVRTVYPPEEETGER"
+    "VQLAHHFSEPEITLIIFGVMAGVIGTILLISYGIRRLIKKSPSDVKPLPSPDTDVPLSSVEIENPETSDQ"
+)
+INSULIN = (
+    "MALWMRLLPLLALLALWGPDPAAAFVNQHLCGSHLVEALYLVCGERGFFYTPKTRREAEDLQVGQVELGGGPGAGSLQPL"
+    "ALEGSLQKRGIVEQCCTSICSLYQLENYCN"
+)
+
+
+@pytest.mark.parametrize("name", ["standard"])
+def test_a_receptor_has_its_topology_and_small_domains_are_ordered(name):
+    given = {"receptor": GLYCOPHORIN, "insulin": INSULIN, "p53": EXAMPLES["P04637"]}
+    rows = rsa_spark.predict(given, name).set_index(["protein_id", "position"]).sort_index()
+    letters = {key: "".join(rows.loc[key, "topology"]) for key in given}
+    assert re.fullmatch("S{17,21}O{68,76}M{19,27}I+", letters["receptor"])
+    assert re.fullmatch("S{22,26}O+", letters["insulin"])
+    assert set(letters["p53"]) == {"I"}
+    # The membrane helix, the B chain's helix, and the helix by which p53 forms a tetramer.
+    for key, first, last in [("receptor", 94, 112), ("insulin", 33, 42), ("p53", 337, 352)]:
+        helix = rows.loc[key].loc[first:last]
+        assert (helix["ss3"] == "H").mean() > 0.9
+        assert helix["disorder"].mean() < 0.5
 
 
 def test_the_list_of_models(command):

@@ -1,0 +1,1 @@
+"""Known structures as evidence: a library of them, its search, and the track that results."""
