@@ -9,23 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from benchmarks.samples import FOLDER
+from benchmarks.samples import FOLDER, write_rsa_table
 from benchmarks.timing import PROGRAM, Measurements, job, medians, run
 from rsa_spark.datasets.rsa import Scored, predicted_columns
 from rsa_spark.datasets.rsa_index import (
-    SUMMARY_FILE,
     sequence_of,
-    write_described_part,
-    write_protein_lists,
 )
 from rsa_spark.datasets.rsa_reader import StoredRsaTable
 from rsa_spark.protein import AMINO_ACIDS, Protein
-from rsa_spark.storage import locate
-from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE
-from rsa_spark.storage.output import Output
 from rsa_spark.targets import Columns
 
 _SITES, _MANY_SITES, _COPIES, _SHARDS = 100_000, 2_000_000, 10, 1000
@@ -145,15 +137,7 @@ def _split_into_shards(table: Path, folder: Path) -> None:
         for p, (sequence, values) in zip(opened.index.to_pylist(), _values(opened), strict=True)
     ]
     for number in range(_SHARDS):
-        output = Output(locate(folder / str(number)), RSA_TABLE, {}, overwrite=True)
-        name, lists = "part-00000.parquet", [SUMMARY_FILE, PROTEIN_INDEX]
-        with output.lock():
-            some, file = scored[number::_SHARDS], output.staged(name)
-            described = write_described_part(some, opened.threshold, opened.scale.name, file, name)
-            write_protein_lists(
-                [pq.read_table(pa.py_buffer(described))], *map(output.staged, lists)
-            )
-            output.publish([name, *lists], {"settings": opened.settings})
+        write_rsa_table(folder / str(number), scored[number::_SHARDS], opened.settings)
 
 
 def _values(table: StoredRsaTable) -> Iterator[tuple[str, Columns]]:

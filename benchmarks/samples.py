@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -12,10 +12,17 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from xopen import xopen
 
+from rsa_spark.datasets.rsa import MEASURED_SCHEMA, Scored, rsa_rows, write_part
+from rsa_spark.datasets.rsa_index import SUMMARY_FILE, describe_proteins, write_protein_lists
 from rsa_spark.formats.fasta import read_fasta
+from rsa_spark.iteration import batched
 from rsa_spark.protein import AMINO_ACIDS, MAX_LENGTH
+from rsa_spark.storage import locate
+from rsa_spark.storage.manifest import PROTEIN_INDEX, RSA_TABLE, Json
+from rsa_spark.storage.output import Output
 
 FOLDER = Path("build/bench")
 _DATABASE = "/usr/share/metastudent-data/dataset_201401/BPO/goasp.fasta"
@@ -99,6 +106,23 @@ def sample(residues: int, longest: int = MAX_LENGTH) -> Sample:
     return Sample.written(
         f"{residues}-{longest}", {names[sequence]: sequence for sequence in order[:count]}
     )
+
+
+def write_rsa_table(folder: Path, scored: Iterable[Scored], settings: Json) -> None:
+    """Write a table with the product's writers, but with no Spark."""
+    output, names = Output(locate(folder), RSA_TABLE, settings, overwrite=True), []
+
+    def described() -> Iterator[pa.Table]:
+        for number, some in enumerate(batched(scored, 1000)):
+            names.append(name := f"part-{number:05}.parquet")
+            rows = rsa_rows(some, settings["threshold"], MEASURED_SCHEMA)
+            rows = rows if settings["job"] == "measure" else rows.drop_columns("plddt")
+            write_part(some, rows, settings["scale"], output.staged(name))
+            yield describe_proteins(some, rows, name)
+
+    with output.lock():
+        write_protein_lists(described(), output.staged(SUMMARY_FILE), output.staged(PROTEIN_INDEX))
+        output.publish([*names, SUMMARY_FILE, PROTEIN_INDEX], {"settings": settings})
 
 
 @contextmanager

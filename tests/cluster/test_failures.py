@@ -81,7 +81,9 @@ def test_minio_is_stopped_and_restarted(cluster, minio, score, out, undisturbed)
     assert_same(stored_table(out), undisturbed)
 
 
-@pytest.mark.parametrize("rival", [pytest.param(MADE, marks=pytest.mark.slow), MADE[1:]], ids=["same", "different"])
+@pytest.mark.parametrize(
+    "rival", [pytest.param(MADE, marks=pytest.mark.slow), MADE[1:]], ids=["same", "different"]
+)
 def test_two_runs_race(cluster, store, score, out, rival):
     (store / "rival" / "made.fasta").write(making.fasta(rival).encode())
     commands = [score, ("score", store / "rival", *score[2:])]
