@@ -7,7 +7,6 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +14,12 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from rsa_spark.encoder.attention import PackedPieces
 from rsa_spark.encoder.pieces import MAX_PIECE
-from rsa_spark.encoder.spec import EPSILON, HEADS, NEAR, UNMASKED_SCALE, EncoderSpec
+from rsa_spark.encoder.spec import EPSILON, HEADS, UNMASKED_SCALE, EncoderSpec
 from rsa_spark.errors import UserError
 from rsa_spark.protein import Array, batches
-
-# Not cuDNN's, which builds a kernel for each new shape, and no two batches have the same.
-_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-_MAX_PAIRS = 2**22  # of tokens, whose attention weights are held at once
 
 
 @cache
@@ -44,15 +39,14 @@ class Transformer:
             name.removesuffix(".query.bias") for name in weights if "query.bias" in name
         }:
             for kind in ("weight", "bias"):  # side by side, for one product in place of three
-                parts = [weights.pop(f"{prefix}.{n}.{kind}") for n in ("query", "key", "value")]
-                weights[f"{prefix}.{kind}"] = torch.cat(parts)
+                query, key, value = (
+                    weights.pop(f"{prefix}.{name}.{kind}") for name in ("query", "key", "value")
+                )
+                weights[f"{prefix}.{kind}"] = torch.cat([_paired(query), _paired(key), value])
         frequencies = weights["encoder.layer.0.attention.self.rotary_embeddings.inv_freq"]
         angles = torch.outer(torch.arange(MAX_PIECE + 2).to(frequencies), frequencies)
-        # (position, half of a head, frequency). The halves turn about one another.
-        self._cosines = torch.stack([angles.cos(), angles.cos()], 1).to(self._words)
-        self._sines = torch.stack([-angles.sin(), angles.sin()], 1).to(self._words)
-        index = torch.arange(MAX_PIECE, device=angles.device)
-        self._near = (index[:, None] - index).abs() <= NEAR
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the type is new
+            self._rotations = torch.polar(torch.ones_like(angles), angles).to(torch.complex32)
 
     def encode(self, spec: EncoderSpec, pieces: Sequence[Array], limit: int) -> Iterator[Tensor]:
         """Yield each piece's (residues, columns) embedding, from batches of `limit` tokens.
@@ -62,7 +56,7 @@ class Transformer:
         for batch in batches(pieces, limit):
             lengths = [len(tokens) for tokens in batch]
             try:
-                with self._in_use, sdpa_kernel(_ATTENTION_KERNELS):
+                with self._in_use:
                     packed = self._embedding(spec, np.concatenate(batch), lengths)
             except torch.cuda.OutOfMemoryError:
                 packed = None  # split outside this block, whose traceback holds the memory
@@ -77,82 +71,44 @@ class Transformer:
                 )
 
     def _embedding(self, spec: EncoderSpec, tokens: Array, lengths: list[int]) -> Tensor:
-        device, ends = self._words.device, np.cumsum(lengths)
-        positions = np.arange(len(tokens)) - np.repeat(ends - lengths, lengths)
-        token_ids, places, offsets = (
-            torch.from_numpy(array).to(device) for array in (tokens, positions, np.r_[0, ends])
-        )
-        cosines, sines = (table[places, None] for table in (self._cosines, self._sines))
-        state, states, sums = self._words[token_ids], {}, {}
+        pieces = PackedPieces(lengths, self._words.device)
+        rotations = self._rotations[pieces.positions, None]
+        state, states, sums = self._words[torch.from_numpy(tokens).to(self._words.device)], {}, {}
         for layer in range(1, spec.depth + 1):
             prefix = f"encoder.layer.{layer - 1}"
             normal = self._normalised(state, f"{prefix}.attention.LayerNorm")
-            merged = self._linear(normal, f"{prefix}.attention.self").unflatten(1, (3, HEADS, -1))
-            query, key = (_rotated(merged[:, which], cosines, sines) for which in (0, 1))
+            merged = self._linear(normal, f"{prefix}.attention.self")
+            pairs = torch.view_as_complex(merged.view(len(tokens), 3 * HEADS, -1, 2))
+            pairs[:, : 2 * HEADS].mul_(rotations)  # the queries and keys, in place
+            query, key, value = merged.view(len(tokens), 3, HEADS, -1).unbind(1)
             if layer in spec.attention:
-                sums[layer] = self._far_attention(query, key, lengths)
-            mixed = _attention(query, key, merged[:, 2], offsets, lengths)
+                sums[layer] = pieces.far_attention(query, key)
+            mixed = pieces.attention(query, key, value)
             state += self._linear(mixed, f"{prefix}.attention.output.dense")
             normal = self._normalised(state, f"{prefix}.LayerNorm")
-            hidden = functional.gelu(self._linear(normal, f"{prefix}.intermediate.dense"))
+            hidden = self._linear_with_gelu(normal, f"{prefix}.intermediate.dense")
             state += self._linear(hidden, f"{prefix}.output.dense")
             if layer in spec.layers:
                 states[layer] = functional.layer_norm(state, state.shape[1:], eps=EPSILON)
         return torch.cat([states[n] for n in spec.layers] + [sums[n] for n in spec.attention], 1)
 
-    def _far_attention(self, query: Tensor, key: Tensor, lengths: list[int]) -> Tensor:
-        """Return the root of the weight that each token receives from, and sends to, far residues.
-
-        Fused attention keeps no weights, so they are computed again here. Neighbours of one length
-        go together, which is what peptides need. The result is (tokens, 2 * HEADS).
-        """
-        query = query * query.shape[-1] ** -0.5
-        sums, start = query.new_zeros(len(query), 2, HEADS, dtype=torch.float32), 0
-        for length, same in groupby(lengths):
-            for some in batches([range(length) for _ in same], _MAX_PAIRS // length):
-                rows = slice(start, start + len(some) * length)
-                start = rows.stop
-                queries, keys = (x[rows].unflatten(0, (-1, length)) for x in (query, key))
-                weights = torch.einsum("pihd,pjhd->phij", queries, keys).softmax(-1)
-                # The first and last tokens are no residues.
-                far = weights[..., 1:-1, 1:-1]
-                far.masked_fill_(self._near[: length - 2, : length - 2], 0)
-                of_residues = sums[rows].unflatten(0, (-1, length))[:, 1:-1]
-                for direction, axis in enumerate((2, 3)):
-                    of_residues[:, :, direction] = far.sum(axis, dtype=torch.float32).mT
-        return torch.sqrt(sums).flatten(1).to(query.dtype)
-
     def _linear(self, inputs: Tensor, name: str) -> Tensor:
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         return functional.linear(inputs, weight, bias)
+
+    def _linear_with_gelu(self, inputs: Tensor, name: str) -> Tensor:
+        """One kernel for both, as in PyTorch's own Transformer. There is no public name for it."""
+        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return torch._addmm_activation(bias, inputs, weight.T, use_gelu=True)
 
     def _normalised(self, state: Tensor, name: str) -> Tensor:
         gain, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
         return functional.layer_norm(state, gain.shape, gain, bias, EPSILON)
 
 
-def _rotated(heads: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
-    """Apply rotary positions to (tokens, HEADS, width) queries or keys."""
-    halves = heads.unflatten(2, (2, -1))
-    return torch.addcmul(halves * cosines, halves.flip(2), sines).flatten(2)
+def _paired(weights: Tensor) -> Tensor:
+    """Reorder a query's or key's outputs so that those which rotate together are neighbours.
 
-
-def _attention(
-    query: Tensor, key: Tensor, value: Tensor, offsets: Tensor, lengths: list[int]
-) -> Tensor:
-    """Return the (tokens, HEADS * width) result of fused attention within each piece.
-
-    `query`, `key` and `value` are (tokens, HEADS, width). `offsets` is where each piece starts, and
-    last where they all end. `lengths` says the same, but needs no wait for the device.
+    Each pair is then a complex number, and rotary positions are one multiplication.
     """
-    shortest, longest = min(lengths), max(lengths)
-
-    def jagged(heads: Tensor) -> Tensor:
-        pieces = torch.nested.nested_tensor_from_jagged(
-            heads.contiguous(), offsets, min_seqlen=shortest, max_seqlen=longest
-        )
-        return pieces.transpose(1, 2)
-
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that nesting is new
-        mixed = functional.scaled_dot_product_attention(jagged(query), jagged(key), jagged(value))
-    return mixed.transpose(1, 2).values().flatten(1)
+    return torch.unflatten(weights, 0, (HEADS, 2, -1)).transpose(1, 2).flatten(0, 2)

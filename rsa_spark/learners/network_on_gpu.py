@@ -31,6 +31,9 @@ def load_on_device(
     Embeddings stay there. Only the few outputs of each residue come back.
     """
     members = [{n: torch.from_numpy(w).to(device) for n, w in unpack(fit).items()} for fit in fits]
+    for weights in members:  # the first layer standardises, which saves passes over the embeddings
+        weights["hidden"] = weights["hidden"] / weights["spread"][:, None]
+        weights["hidden_bias"] = weights["hidden_bias"] - weights["mean"] @ weights["hidden"]
 
     def joined(parts: Sequence[Tensor | Array]) -> Tensor:
         if isinstance(parts[0], np.ndarray):  # one copy to the device, and not one for each part
@@ -40,14 +43,9 @@ def load_on_device(
     def predict(
         blocks: Sequence[Sequence[Tensor | Array]], lengths: list[int]
     ) -> list[dict[str, Array]]:
-        matrix = torch.cat([joined(parts).float() for parts in blocks], 1)
+        matrix = torch.cat([joined(parts) for parts in blocks], 1).float()
         alone = matrix.new_zeros(len(matrix), 1)
-        raw = [
-            network.forward(
-                w, (matrix - w["mean"]).div_(w["spread"]), alone, lengths, targets, TORCH
-            )
-            for w in members
-        ]
+        raw = [network.forward(w, matrix, alone, lengths, targets, TORCH) for w in members]
         return [{t.name: t.activate(each[t.name].cpu().numpy()) for t in targets} for each in raw]
 
     return predict

@@ -1,5 +1,6 @@
 """The GPU's encoder and network, beside the float32 graph and NumPy."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -43,7 +44,9 @@ def assert_close(found, expected):
         errors = np.abs(ours.astype(float) - theirs)
         assert (ours.dtype, ours.shape) == (np.float16, theirs.shape)
         assert errors.mean() < 0.003
-        assert errors[:, -2 * 40 :].max() < 0.02  # the attention sums
+        of_attention_sums = errors[:, -2 * 40 :]
+        assert of_attention_sums.mean() < 0.001
+        assert of_attention_sums.max() < 0.1  # half precision moves a lone value by up to 0.05
 
 
 @pytest.mark.parametrize("pieces", [Pieces(), Pieces(100, 30), Pieces(64, 0)], ids=str)
@@ -91,7 +94,7 @@ def test_a_model_gives_the_float32_encoders_values_in_any_batch(device, name, sm
     try:
         scorer = Scorer((model,), model.scale, 0.25, on(device, model.recipe.encoders))
     except UserError as error:
-        if name == "8M" or "could not be downloaded" not in str(error):
+        if name == "8M" or not re.search("could not be downloaded|holds neither", str(error)):
             raise
         pytest.skip("needs this model's weights")
     (block,) = model.recipe.esm_blocks
