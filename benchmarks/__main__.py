@@ -26,7 +26,12 @@ _GROWING = (
     "train",
     "tune",
     "evaluate",
+    "propensities",
     "export",
+    "regions",
+    "diff",
+    "plot",
+    "colour",
 )
 BENCHMARKS = {
     "start-up": scoring.start_up,
@@ -48,6 +53,7 @@ BENCHMARKS = {
     "train": training.train,
     "cross-validation": training.cross_validation,
     **{f"growth-{name}": getattr(growth, name) for name in _GROWING},
+    **{f"python-{name}": partial(growth.python_function, name) for name in growth.PYTHON_CALLS},
     "encoder": encoder_profile.encoder,
     "svr": svr_kernel.svr,
     "cost": cost.accuracy_against_cost,
