@@ -9,9 +9,9 @@ import pytest
 import rsa_spark
 from rsa_spark.protein import ASA, DISORDER, POLAR, PROFILE, STRUCTURE
 from tests.conftest import ROOT
-from tests.tables import assert_same, manifest, protein_table, rsa_table
+from tests.tables import assert_same, manifest, ordered, protein_table, rsa_table
 
-VERSION_1, VERSION_2 = (ROOT / "tests" / "stored" / version for version in "12")
+VERSIONS = VERSION_1, VERSION_2, VERSION_3 = [ROOT / "tests" / "stored" / name for name in "123"]
 
 
 def test_a_protein_table():
@@ -41,7 +41,7 @@ def test_an_rsa_table_is_exported_and_reused(job, tmp_path):
     assert_same(rsa_table(tmp_path / "new")[list(then)], then)
 
 
-@pytest.mark.parametrize("version", [VERSION_1, VERSION_2], ids="12")
+@pytest.mark.parametrize("version", VERSIONS, ids="123")
 def test_a_feature_table_is_an_input(job, tmp_path, version):
     job("ingest", version / "features", "-o", tmp_path)
     found, stored = protein_table(tmp_path), protein_table(version / "proteins")
@@ -70,7 +70,26 @@ def test_a_measured_table():
     assert (set(rows["plddt"]), "".join(rows["ss3"])) == ({20}, "CHHHHHHHHC")
 
 
-@pytest.mark.parametrize("version", [VERSION_1, VERSION_2], ids="12")
+def test_topology_and_a_template_stage_give_the_stored_columns(program):
+    program("mmseqs")
+    proteins = protein_table(VERSION_3 / "proteins")
+    assert set(proteins["r100"].labels) == {"topology"}
+    then = rsa_table(VERSION_3 / "rsa")
+    sequences = {name: protein.sequence for name, protein in proteins.items()}
+    templates = VERSION_3 / "templates.tsv"
+    now = ordered(rsa_spark.predict(sequences, VERSION_3 / "model", templates=templates))
+    assert (set(then["topology"]), set(then["template"].dropna())) == (set("IOM"), {"r0"})
+    assert_same(now[["topology", "template"]], then[["topology", "template"]])
+    numbers = then.select_dtypes("float32").columns
+    np.testing.assert_allclose(now[numbers], then[numbers], atol=0.002, rtol=0.02)
+
+
+def test_a_measured_table_keeps_its_authors_numbers():
+    numbers = rsa_spark.read(VERSION_3 / "measured")["author_number"]
+    assert numbers.tolist() == [str(number) for number in range(101, 111)]
+
+
+@pytest.mark.parametrize("version", VERSIONS, ids="123")
 def test_an_edited_model_is_refused(tmp_path, version):
     file = shutil.copytree(version / "model", tmp_path / "model") / "model.json"
     record = json.loads(file.read_text())

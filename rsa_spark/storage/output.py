@@ -225,6 +225,7 @@ class Output:
 
     def _rechecked(self, holder: Json) -> Json:
         """Another run may have finished between the check and taking the lock."""
+        self.remove_leftovers()  # that run left them, as this one had its lock by then
         try:
             self.check()
         except UserError:

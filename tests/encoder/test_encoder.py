@@ -130,7 +130,7 @@ def test_workers_that_start_together_build_one_good_graph_from_s3(weights, bucke
     with ThreadPoolExecutor(3) as pool:
         (graph,) = set(pool.map(lambda _: cached_graph(spec(), bucket), range(3)))
     cached = {file.name for file in (tmp_path / "cache").iterdir()}
-    assert cached == {graph.stem + suffix for suffix in (".onnx", ".data", ".sha256")}
+    assert cached == {graph.stem + suffix for suffix in (".onnx", ".data", ".sha256", ".lock")}
     assert np.isfinite(embedded(spec(), SEQUENCE)).all()
 
 

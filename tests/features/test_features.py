@@ -16,7 +16,9 @@ from rsa_spark.model.recipe import load_recipe, recipe_names
 from rsa_spark.protein import AMINO_ACIDS, PROFILE, Protein, Track, residue_codes
 from tests import making
 
-BLOCKS = {b.key: b for name in recipe_names() for b in load_recipe(name).blocks if b.block != "esm"}
+# The blocks of `templates` are NaN wherever there is no template, and have tests of their own.
+RECIPES = [load_recipe(name) for name in recipe_names() if name != "templates"]
+BLOCKS = {b.key: b for recipe in RECIPES for b in recipe.blocks if b.block != "esm"}
 
 
 @given(st.integers(1, 30), st.integers(1, 4), st.integers(0, 12), st.booleans())

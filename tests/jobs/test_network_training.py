@@ -34,7 +34,8 @@ def test_a_network_trains_resumes_and_is_evaluated(job, torch, arguments, tmp_pa
     assert "of the stage network" not in job(*arguments).err
     model = load_model(str(tmp_path / "model"))
     assert 0 < model.summary["proteins_held_out"] < 15
-    assert rsa_spark.predict(MADE[0].sequence, tmp_path / "model").notna().all(axis=None)
+    rows = rsa_spark.predict(MADE[0].sequence, tmp_path / "model")
+    assert rows.loc[:, :"p_signal"].notna().all(axis=None)
 
     new = [making.with_every_label(p) for p in making.proteins(8, start=100)]
     (tmp_path / "new.fasta").write_text(making.fasta([*new, making.receptor(100)]))

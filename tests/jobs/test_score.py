@@ -54,7 +54,8 @@ def test_the_table_is_as_documented_and_equals_predict(job, spark, fasta, out):
         *("rsa_low", "rsa_high", "confidence", "model", "proteome"),
         *("p_exposed", "disorder", "ss3", "ss8", "p_helix", "p_strand", "p_coil"),
         *(f"p_ss8_{state}" for state in "HGIEBTSC"),
-        *("phi", "psi"),
+        *("phi", "psi", "topology", "p_membrane", "p_signal"),
+        *("template", "template_identity", "author_number"),
     ]
     assert "".join(rows[rows["protein_id"] == "p7"]["residue"]) == MADE[7].sequence
     maxima = making.TIEN.maximum(residue_codes("".join(rows["residue"])))
@@ -229,7 +230,7 @@ def test_headers_reach_the_list_of_proteins_through_a_protein_table(job, tmp_pat
     assert (row["accession"], row["gene"], row["description"]) == ("P12345", "ABC", "'=Kinase")
     rows = rsa_spark.read(out, "abc")
     assert rows["rsa"].isna().tolist() == [False, False, True, False]
-    assert not rows["exposed"][2]
+    assert rows["exposed"].isna().equals(rows["rsa"].isna())
     assert row["mean_rsa"] == pytest.approx(rows["rsa"].mean(), abs=1e-4)
 
 

@@ -40,7 +40,7 @@ def test_damage_anywhere_in_a_protein_part_is_named_or_changes_nothing(tmp_path)
 def test_one_changed_bit_in_a_feature_part_is_noticed(tmp_path):
     part = locate(tmp_path / "part-0.parquet")
     blocks = load_recipe("fast").blocks[:1]
-    (rows,) = feature_rows(MADE, blocks, making.TIEN)
+    (rows,) = feature_rows(MADE, blocks, making.TIEN, making.NO_ENCODER)
     write_features(rows.cast(plain_schema(rows.schema)).to_batches(), blocks, part)
     sound = part.read()
     assert is_intact(part.stat())

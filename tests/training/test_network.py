@@ -122,7 +122,7 @@ def test_outputs_with_no_labels_are_left_out(torch, model, tmp_path):
 
 def test_the_tables_columns(saved):
     table = rsa_spark.predict({p.id: p.sequence for p in NEW}, saved)
-    assert table.notna().all(axis=None)
+    assert table.loc[:, :"p_signal"].notna().all(axis=None)
     for columns, state, letters in [(SS3_COLUMNS, "ss3", "HEC"), (SS8_COLUMNS, "ss8", "HGIEBTSC")]:
         probabilities = table[list(columns)].to_numpy()
         np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-6)
@@ -133,10 +133,9 @@ def test_the_tables_columns(saved):
 
 def test_x_keeps_its_row_and_has_no_prediction(saved):
     table = rsa_spark.predict(NEW[0].sequence[:30] + "X" * 8 + NEW[0].sequence[30:], saved)
-    predictions = table.drop(columns=["protein_id", "position", "residue", "model", "proteome"])
+    predictions = table.loc[:, "rsa":"p_signal"].drop(columns=["model", "proteome"])
     is_x = table["residue"] == "X"
     assert is_x.sum() == 8
-    assert not predictions.pop("exposed")[is_x].any()
     assert predictions[is_x].isna().all(axis=None)
     assert predictions[~is_x].notna().all(axis=None)
 
