@@ -49,7 +49,7 @@ _NAMED_SITES = [
     (re.compile(pattern), name_groups)
     for pattern, name_groups in (
         (rf"({_NAME}):({_NAME}):exon[0-9]+:[^,;]*:(?P<site>p\..+)", (2, 1)),  # ANNOVAR
-        (rf"({_NAME})(?:\(({_NAME})\))?:c\.[^\s,;]+ \((?P<site>p\..+)\)", (1, 2)),  # ClinVar
+        (rf"({_NAME})(?:\(({_NAME})\))?:c\.[^\s,;]+\s\((?P<site>p\..+)\)", (1, 2)),  # ClinVar
         (rf"({_NAME})(?:\(({_NAME})\))?:(?P<site>[pP]\..+)", (1, 2)),  # HGVS
         (rf"({ACCESSION})[_:](?P<site>.+)", (1,)),  # FragPipe
     )
