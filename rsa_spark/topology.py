@@ -17,6 +17,8 @@ _MIN_PROBABILITY = 1e-6
 # In log-probability, as chosen on validation proteins. A strand is too short to pay as much as a
 # helix. Saved models rely on these, so they must not change.
 _CROSSING_COSTS = {HELIX: 5, STRAND: 1}
+# Or a soluble protein whose side is in doubt would be given a crossing, just to change sides.
+_MIN_IN_MEMBRANE, _IMPOSSIBLE = 0.1, -1e6
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ def decode_topology(probabilities: Array) -> Array:
     `probabilities` is (length, 5), in the order of TOPOLOGY_STATES.
     """
     scores = np.log(np.maximum(probabilities, _MIN_PROBABILITY), dtype=float)
+    for state in IN_MEMBRANE:
+        scores[probabilities[:, state] < _MIN_IN_MEMBRANE, state] = _IMPOSSIBLE
     likeliest = scores.argmax(axis=1)
     if likeliest[0] in (INSIDE, OUTSIDE) and (likeliest == likeliest[0]).all():
         return np.asarray(likeliest)

@@ -61,6 +61,11 @@ def test_an_impossible_one_is_mended(believed, expected):
     assert decoded(probabilities) == expected
 
 
+def test_a_change_of_side_alone_makes_no_membrane_segment():
+    doubtful = np.repeat([[0.9, 0.08, 0.02, 0, 0], [0.08, 0.9, 0.02, 0, 0]], [400, 300], axis=0)
+    assert decoded(doubtful) == "I" * 700
+
+
 @given(st.lists(st.tuples(st.sampled_from(TOPOLOGY_STATES), st.integers(1, 30)), min_size=1))
 def test_the_result_is_always_possible(runs):
     letters = "".join(letter * length for letter, length in runs)
@@ -78,6 +83,7 @@ SHORT = [text for text in map("".join, product("IOMB", repeat=8)) if is_possible
 def test_no_possible_topology_scores_better(seed):
     probabilities = np.random.default_rng(seed).dirichlet([0.1, 0.1, 0.4, 0.3, 0.1], 8)
     scores = np.log(np.maximum(probabilities, 1e-6))
+    scores[:, 2:4][probabilities[:, 2:4] < 0.1] = -np.inf
     costs = {TOPOLOGY_STATES[state]: cost for state, cost in topology._CROSSING_COSTS.items()}
 
     def score(letters):

@@ -68,7 +68,7 @@ LAYOUTS = {
     "ClinVar": [
         "#AlleleID|Name|GeneSymbol",
         "1|NM_000546.6(TP53):c.524G>A (p.Arg175His)|LYZ;TP53",
-        "1|NM_001126115.2(TP53):c.128G>A\N{NO-BREAK SPACE}(p.Arg43His)|TP53",
+        "1|NM_001126115.2(TP53):c.128G>A (p.Arg43His)|TP53",
     ],
     "SnpSift": [
         "POS|ANN[*].GENE|ANN[*].FEATUREID|ANN[*].HGVS_P",

@@ -17,7 +17,10 @@ def read(text):
     return site.position, site.residue
 
 
-@pytest.mark.parametrize("text", [*R175.split(), " R175H ", "Arg 175", "p. R175H"])
+WITH_SPACES = [" R175H ", "Arg 175", "p. R175H", "NM_000546.6:c.524G>A\N{NO-BREAK SPACE}(p.R175H)"]
+
+
+@pytest.mark.parametrize("text", [*R175.split(), *WITH_SPACES])
 def test_ways_to_write_one_arginine(text):
     assert read(text) == (175, "R")
 
