@@ -41,7 +41,7 @@ def _grammar(crossing: int) -> dict[str, _Segment]:
     }
 
 
-_GRAMMARS = (_grammar(HELIX), _grammar(STRAND))
+_GRAMMARS = {crossing: _grammar(crossing) for crossing in IN_MEMBRANE}
 
 
 def decode_topology(probabilities: Array) -> Array:
@@ -57,7 +57,8 @@ def decode_topology(probabilities: Array) -> Array:
         return np.asarray(likeliest)
     # totals[state, end] is the score of giving the first `end` residues this state.
     totals = np.pad(np.cumsum(scores.T, axis=1), ((0, 0), (1, 0)))
-    decoded = (_best_path(totals, grammar) for grammar in _GRAMMARS)
+    crossings = [state for state in IN_MEMBRANE if scores[:, state].max() > _IMPOSSIBLE]
+    decoded = (_best_path(totals, _GRAMMARS[state]) for state in crossings or [HELIX])
     return max(decoded, key=lambda pair: pair[0])[1]
 
 
@@ -73,7 +74,8 @@ def _best_path(totals: Array, grammar: dict[str, _Segment]) -> tuple[float, Arra
 
     def by_start(segment: _Segment) -> Array:
         """Return what starting at each position adds to the score of a segment's end."""
-        before = np.r_[0, np.full(length, -np.inf)]  # any kind may begin the protein
+        before = np.full(length + 1, -np.inf)
+        before[0] = 0  # any kind may begin the protein
         for kind in segment.follows:
             np.maximum(before, best[kind], out=before)
         return np.asarray(before - totals[segment.state] - segment.cost)
