@@ -86,7 +86,7 @@ INSULIN = (
 )
 
 
-@pytest.mark.parametrize("name", ["standard"])
+@pytest.mark.parametrize("name", ["light", "standard"])
 def test_a_receptor_has_its_topology_and_small_domains_are_ordered(name):
     given = {"receptor": GLYCOPHORIN, "insulin": INSULIN, "p53": EXAMPLES["P04637"]}
     rows = rsa_spark.predict(given, name).set_index(["protein_id", "position"]).sort_index()
