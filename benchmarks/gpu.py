@@ -83,15 +83,15 @@ def with_random_weights(scorer: Scorer, folder: Path) -> Scorer:
 
 
 def score_part(scorer: Scorer, proteins: list[Protein], folder: Path) -> int:
-    """Do one task of `score`. Return the most bytes of the GPU that this process has held."""
+    """Do one task of `score`. Return the most bytes of the GPU that this process has needed."""
     name = f"{proteins[0].id}.parquet"
     scored = scorer.score(proteins)
     write_described_part(scored, scorer.threshold, scorer.scale.name, locate(folder / name), name)
-    return torch.cuda.max_memory_reserved() if torch.cuda.is_available() else 0
+    return torch.cuda.max_memory_allocated() if torch.cuda.is_available() else 0
 
 
 def our_results(model: str, proteins: list[Protein], device: str) -> tuple[float, float]:
-    """Return the median residues a second, and the gigabytes that one task holds for titin."""
+    """Return the median residues a second, and the gigabytes that one task needs for titin."""
     scorer = Scorer.load([model], DEFAULT_SCALE, DEFAULT_THRESHOLD, device)
     tasks, residues = min(scorer.encoder.check(), TASKS_PER_GPU), sum(map(len, proteins))
     parts = [proteins[start::tasks] for start in range(min(tasks, len(proteins)))]

@@ -28,6 +28,8 @@ class Embedder(Protocol):
 class Host:
     """The machine that an encoder finds itself on. Spark's executors have a subclass."""
 
+    is_shared: ClassVar[bool] = False  # whether other tasks use its devices at the same time
+
     def path(self, file: Path) -> Path:
         """Return where this machine has a file that was fetched."""
         return file

@@ -22,6 +22,7 @@ from rsa_spark.storage import locate
 # Tasks share a GPU, so that it works for one while the others run trees and write.
 TASKS_PER_GPU = 4
 _TASK_BYTES = 3 * 2**30  # of a GPU's memory, for a task's batch and context, besides the weights
+_CONTEXT_BYTES = 2**29  # the part of those that CUDA takes for itself
 _RATE = 1e14  # operations a second. A guess, between old cards and new, that only sizes parts
 
 
@@ -60,9 +61,19 @@ class GpuEncoder(Encoder):
         if self.device_type != "cuda":
             return TASKS_PER_GPU
         memories = _gpu_memories()
+        return len(memories) * self._tasks_that_fit(min(memories))
+
+    def _tasks_that_fit(self, memory: int) -> int:
         weights = sum(2 * spec.checkpoint.parameters for spec in self.specs)
-        fitting = min(memories) // (weights + _TASK_BYTES)
-        return len(memories) * min(max(fitting, 1), TASKS_PER_GPU)
+        return min(max(memory // (weights + _TASK_BYTES), 1), TASKS_PER_GPU)
+
+    def _keep_to_share(self) -> None:
+        """Limit this task's memory. PyTorch keeps what it frees, which would starve the rest."""
+        import torch
+
+        memory = torch.cuda.get_device_properties(self.device).total_memory
+        share = 1 / self._tasks_that_fit(memory) - _CONTEXT_BYTES / memory
+        torch.cuda.set_per_process_memory_fraction(share, self.device)
 
     def _fetch(self, spec: EncoderSpec, weights: str | None) -> tuple[Path, ...]:
         name = f"esm2-{spec.size}-{spec.sha256[:12]}-float16.safetensors"
@@ -71,6 +82,8 @@ class GpuEncoder(Encoder):
     def _encode(self, spec: EncoderSpec, pieces: Sequence[Array]) -> Iterator[Tensor]:
         from rsa_spark.encoder.transformer import load_transformer
 
+        if self.host.is_shared and self.device_type == "cuda":
+            self._keep_to_share()
         transformer = load_transformer(self.host.path(self.files[spec][0]), self.device)
         yield from transformer.encode(spec, pieces, self.batch_residues)
 

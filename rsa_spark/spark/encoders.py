@@ -31,6 +31,8 @@ class Executor(Host):
 
     was_sent_files: bool = False
 
+    is_shared = True
+
     def path(self, file: Path) -> Path:
         # The real path: Spark may link the files, and ONNX Runtime follows no link to weights.
         return Path(SparkFiles.get(file.name)).resolve() if self.was_sent_files else file

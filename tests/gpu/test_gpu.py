@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from rsa_spark.encoder.devices import encoder_for
+from rsa_spark.encoder.encoder import Host
 from rsa_spark.encoder.pieces import Pieces
 from rsa_spark.encoder.spec import CHECKPOINTS, EncoderSpec
 from rsa_spark.encoder.store import EmbeddingStore
@@ -71,6 +72,22 @@ def test_a_batch_that_does_not_fit_is_split(device, monkeypatch):
     assert_close(on(device).embed(SPEC, SEQUENCES, pieces), exact(SPEC, SEQUENCES, pieces))
     with pytest.raises(UserError, match="too little free memory"):
         list(on(device).embed(SPEC, SEQUENCES))
+
+
+class SharedHost(Host):
+    is_shared = True
+
+
+def test_a_task_keeps_to_its_share_of_a_gpu(device):
+    import torch
+
+    if device != "cuda":
+        pytest.skip("needs a GPU")
+    next(replace(on(device), host=SharedHost()).embed(SPEC, [LYSOZYME]))
+    memory = torch.cuda.get_device_properties().total_memory
+    with pytest.raises(torch.cuda.OutOfMemoryError):
+        torch.empty(memory // 2, dtype=torch.uint8, device=device)
+    torch.cuda.set_per_process_memory_fraction(1.0)
 
 
 def test_the_store_never_mixes_devices(device, tmp_path):
