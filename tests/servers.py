@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hmac
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -14,9 +15,12 @@ import urllib.request
 AZURE_ACCOUNT, AZURE_KEY = "testaccount", base64.b64encode(b"testsecret123").decode()
 
 
+# Below those that the system hands out, one of which Spark could take before a server has started.
+_PORTS = iter(random.SystemRandom().sample(range(20_000, 32_768), 1000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    return next(port for port in _PORTS if not is_listening(port))
 
 
 def wait_for(condition, what, seconds=180):

@@ -53,7 +53,9 @@ def test_published_figures_still_hold(job, data, tmp_path, name):
     )
     found = json.loads((tmp_path / "metrics.json").read_text())
     assert main_metrics(found) == pytest.approx(published, abs=0.003, rel=0.01)
-    assert found["n_seen_in_training"] == found["n_unscored"] == 0
+    # T0666, a channel, is among the proteins that teach topology. It has no areas there.
+    knows_topology = "topology" in load_model(name).recipe.final_stages
+    assert (found["n_seen_in_training"], found["n_unscored"]) == (knows_topology, 0)
 
 
 def test_alignments_and_hmms_serve_at_least_as_well_as_pssms(job, data, tmp_path):
