@@ -41,7 +41,7 @@ BENCHMARKS = {
     "language-models": scoring.language_models,
     "executors": scoring.executors,
     "titin": scoring.titin,
-    "templates-fast": partial(templates.templates, "fast", 2_000_000),
+    "templates-fast": partial(templates.templates, "fast", 12_000_000),
     "templates-standard": partial(templates.templates, "standard", 120_000),
     "templates-tenfold": partial(templates.templates, "fast", 1_000_000, 90_000_000),
     "ingest": ingest.ingest,
