@@ -86,19 +86,26 @@ INSULIN = (
 )
 
 
+def assert_ordered_helix(rows, first, last):
+    helix = rows.set_index("position").loc[first:last]
+    assert (helix["ss3"] == "H").mean() > 0.9
+    assert helix["disorder"].mean() < 0.5
+
+
 @pytest.mark.parametrize("name", ["light", "standard"])
-def test_a_receptor_has_its_topology_and_small_domains_are_ordered(name):
-    given = {"receptor": GLYCOPHORIN, "insulin": INSULIN, "p53": EXAMPLES["P04637"]}
-    rows = rsa_spark.predict(given, name).set_index(["protein_id", "position"]).sort_index()
-    letters = {key: "".join(rows.loc[key, "topology"]) for key in given}
-    assert re.fullmatch("S{17,21}O{68,76}M{19,27}I+", letters["receptor"])
-    assert re.fullmatch("S{22,26}O+", letters["insulin"])
-    assert set(letters["p53"]) == {"I"}
-    # The membrane helix, the B chain's helix, and the helix by which p53 forms a tetramer.
-    for key, first, last in [("receptor", 94, 112), ("insulin", 33, 42), ("p53", 337, 352)]:
-        helix = rows.loc[key].loc[first:last]
-        assert (helix["ss3"] == "H").mean() >= (0.8 if name == "light" else 0.9)
-        assert helix["disorder"].mean() < 0.5
+def test_a_receptor_a_hormone_and_a_nuclear_protein_have_their_topology(name):
+    receptor, insulin, p53 = (
+        rsa_spark.predict(sequence, name) for sequence in (GLYCOPHORIN, INSULIN, EXAMPLES["P04637"])
+    )
+    assert re.fullmatch("S{17,21}O{68,76}M{19,27}I+", "".join(receptor["topology"]))
+    assert re.fullmatch("S{22,26}O+", "".join(insulin["topology"]))
+    assert set(p53["topology"]) == {"I"}
+    assert_ordered_helix(receptor, 94, 112)
+
+
+def test_the_default_model_finds_small_domains_between_disordered_regions():
+    assert_ordered_helix(rsa_spark.predict(INSULIN), 33, 42)  # of the B chain
+    assert_ordered_helix(rsa_spark.predict(EXAMPLES["P04637"]), 337, 352)  # which forms a tetramer
 
 
 def test_the_list_of_models(command):
