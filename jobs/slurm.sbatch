@@ -21,7 +21,8 @@ clean_up() {
     set +e
     trap '' HUP TERM
     if [ -n "${workers:-}" ]; then # a signal to srun itself would kill them before they clean up
-        scancel --quiet --signal HUP "$SLURM_JOB_ID"
+        # While a job is being requeued, scancel would retry until Slurm had killed this shell.
+        timeout -s KILL 5 scancel --quiet --signal HUP "$SLURM_JOB_ID"
     fi
     jobs -pr | grep -vx "${workers:-none}" | xargs -r kill
     wait

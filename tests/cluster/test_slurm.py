@@ -4,6 +4,7 @@ Its daemons listen on every interface, so they get namespaces in which there is 
 """
 
 import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass
@@ -124,8 +125,9 @@ def assert_strangers_are_refused(slurm, running):
     secret = dict(line.split() for line in settings.read_text().splitlines())
     assert settings.parent.stat().st_mode & 0o077 == 0
     assert not any(secret["spark.authenticate.secret"] in line for line in running)
-    logs = "".join(log.read_text() for log in (slurm.folder / "tmp").glob("*/daemon.log"))
-    assert logs.count("authentication enabled") == 3  # the master and both workers
+    logs = [log.read_text() for log in (slurm.folder / "tmp").glob("*/daemon.log")]
+    states = [set(re.findall(r"authentication (\w+)", log)) for log in logs]
+    assert states == [{"enabled"}] * 3  # the master and both workers
 
 
 def test_a_mistake_keeps_its_exit_code(slurm):
