@@ -1,6 +1,5 @@
 """The encoder on a processor: ESM-2's graph in ONNX Runtime, one piece at a time."""
 
-import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from rsa_spark.encoder.weights import cached_files
 from rsa_spark.errors import UserError
 from rsa_spark.protein import Array
 from rsa_spark.storage import locate
+from rsa_spark.threads import task_threads
 
 # Raise it whenever graph.py would write other bytes, so that cached graphs are built again.
 _BUILDER_VERSION = 2
@@ -67,9 +67,7 @@ class CpuEncoder(Encoder):
                 f"An executor has ONNX Runtime {here} and the driver {self._version}, "
                 "which give slightly different results. Install one version on every machine."
             )
-        # Spark sets this to spark.task.cpus, and XGBoost and BLAS follow it too. 0: every core.
-        threads = math.ceil(float(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0))
-        session = _session(self.host.path(self.files[spec][0]), threads)
+        session = _session(self.host.path(self.files[spec][0]), task_threads())
         # One piece a call: activations are quantised over the whole call, so in a batch a
         # protein's result would depend on its neighbours.
         for tokens in pieces:
@@ -84,7 +82,7 @@ class CpuEncoder(Encoder):
 def _session(graph: Path, threads: int) -> Any:
     onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = threads  # with 0, it uses every core
     options.enable_mem_pattern = False  # it would keep a plan for every length
     options.log_severity_level = 3
     # On ARM, KleidiAI's kernels would quantise in a way that the models were not trained on.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rsa_spark.errors import UserError
+from rsa_spark.threads import task_threads
 
 TIMED_OUT = "PSI-BLAST ran past --timeout"
 
@@ -55,7 +56,7 @@ class Psiblast:
                 "-num_iterations": self.iterations,
                 "-evalue": self.evalue,
                 "-inclusion_ethresh": self.evalue,
-                "-num_threads": os.environ.get("OMP_NUM_THREADS", "1"),
+                "-num_threads": task_threads() or 1,
                 "-out_ascii_pssm": pssm,
                 "-outfmt": "6 sseqid",
             }

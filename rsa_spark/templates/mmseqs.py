@@ -1,7 +1,5 @@
 """Runs MMseqs2, to align sequences with a library's templates."""
 
-import math
-import os
 import re
 import shutil
 import subprocess
@@ -14,6 +12,7 @@ import numpy as np
 
 from rsa_spark.errors import UserError
 from rsa_spark.protein import STAND_INS, Array
+from rsa_spark.threads import task_threads
 
 _OPTIONS = {
     "-s": 5.7,
@@ -58,8 +57,7 @@ def require_mmseqs() -> str:
 def find_hits(sequences: Sequence[str], library: Path) -> list[list[Hit]]:
     """Return each sequence's hits in a FASTA file whose records are numbered, the best first."""
     require_mmseqs()
-    # Spark sets this to spark.task.cpus.
-    threads = math.ceil(float(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0))
+    threads = task_threads()
     options = _OPTIONS | ({"--threads": threads} if threads else {})
     hits: list[list[Hit]] = [[] for _ in sequences]
     with tempfile.TemporaryDirectory() as folder:
