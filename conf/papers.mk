@@ -3,6 +3,7 @@
 
 PAPERS := build/papers
 TABLE := $(PAPERS)/profile200
+PROFILE200 = $(addprefix $(DATA)/profile200/,sequences.fasta labels.tsv pssm ss2 diso)
 CASP10_PROFILES = $(addprefix $(DATA)/casp10/,sequences.fasta pssm ss2 diso) --max-rejects 0.5
 SWEEPS := selection k gamma c second-gamma second-c second-window
 

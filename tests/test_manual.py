@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -48,3 +49,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_experiments_in_the_makefile_name_their_inputs():
+    """They take hours, so no test runs them, and make reads an unknown variable as nothing."""
+    dry_run = ["make", "--dry-run", "--warn-undefined-variables", "DATA=data"]
+    targets = ["reproduce", "models", "figures", "template-figure-fast", "propensities"]
+    made = subprocess.run([*dry_run, *targets], cwd=ROOT, capture_output=True, text=True)
+    assert (made.returncode, made.stderr) == (0, "")
