@@ -22,11 +22,18 @@ _NAMES = "names"  # in a frame's attrs
 
 
 def to_frame(rows: pa.Table, always_nullable: bool = False) -> pd.DataFrame:
-    """Return rows as a frame. Booleans and integers that may be null keep their types."""
-    frame: pd.DataFrame = rows.to_pandas(types_mapper=_NULLABLE.get if always_nullable else None)
-    if "exposed" in rows.column_names and rows["exposed"].null_count:
-        frame["exposed"] = frame["exposed"].astype("boolean")
-    return frame
+    """Return rows as a frame. Booleans and integers that may be null keep their types.
+
+    Each column is let go once it is converted, so the rows are never held twice.
+    """
+    columns = {}
+    for name in rows.column_names:
+        column, rows = rows[name], rows.drop_columns(name)
+        is_nullable = always_nullable or (name == "exposed" and column.null_count)
+        # A copy, because a view of Arrow's memory could not be written to.
+        columns[name] = column.to_pandas(types_mapper=_NULLABLE.get if is_nullable else None).copy()
+        pa.default_memory_pool().release_unused()
+    return pd.DataFrame(columns, copy=False)
 
 
 def names_attribute(proteins: Iterable[tuple[str, str, str, str]]) -> dict[str, str]:

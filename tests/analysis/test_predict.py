@@ -90,6 +90,13 @@ def test_python_can_skip_what_is_no_protein():
     assert "stop" in rows.attrs["rejects"]["bad"]
 
 
+def test_every_column_of_a_frame_can_be_changed():
+    frame = rsa_spark.predict("MKTAYIAKQR", "fast")
+    for column in frame.columns:
+        frame.loc[0, column] = frame.loc[1, column]
+    pd.testing.assert_series_equal(frame.loc[0], frame.loc[1], check_names=False)
+
+
 def test_the_package_lists_its_functions():
     assert {"annotate", "plot", "predict", "read", "score"} <= set(dir(rsa_spark))
 
