@@ -2,6 +2,11 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 
 def task_threads() -> int:
@@ -11,3 +16,18 @@ def task_threads() -> int:
     that variable too.
     """
     return math.ceil(float(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or 0))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit NumPy's matrix products to one thread, in a block or in a decorated function.
+
+    Ours are small, so further threads only spin. They may also change how a sum is rounded.
+    """
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -42,6 +42,7 @@ os.environ |= {
     **dict.fromkeys(
         ("AZURE_MSI_ENDPOINT", "AZURE_AUTHORITY_HOST"), f"http://127.0.0.1:{AZURE_PORT}"
     ),
+    "OMP_WAIT_POLICY": "passive",  # spinning threads are many times slower on a busy machine
     "SPARK_LOCAL_IP": "127.0.0.1",
     "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
     **dict.fromkeys(("SPARK_SUBMIT_OPTS", "SPARK_DAEMON_JAVA_OPTS"), LIGHT_JAVA),

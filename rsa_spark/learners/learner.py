@@ -4,15 +4,14 @@ import io
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import ClassVar, Protocol, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rsa_spark.protein import Array
 from rsa_spark.settings import Settings
 from rsa_spark.targets import Target
+from rsa_spark.threads import one_blas_thread
 
 T = TypeVar("T")
 Predict = Callable[[Array], Array]  # (rows, features) -> (rows,)
@@ -155,15 +154,5 @@ def zero_missing(features: Array) -> Array:
 
 
 def on_one_thread(predict: Callable[[Array], T]) -> Callable[[Array], T]:
-    """Limit a predictor's BLAS, which may round differently with another number of threads."""
-
-    def limited(features: Array) -> T:
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            return predict(zero_missing(features))
-
-    return limited
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    """Limit a predictor's BLAS, and give it zeros in place of missing features."""
+    return one_blas_thread()(lambda features: predict(zero_missing(features)))

@@ -20,6 +20,7 @@ from rsa_spark.model.stage import join_proteins, split_by_protein
 from rsa_spark.protein import TEMPLATES, Protein, batches, digest
 from rsa_spark.scales import Scale, check_threshold
 from rsa_spark.targets import Columns
+from rsa_spark.threads import one_blas_thread
 
 _STREAMED_SECONDS = 3  # of the encoder's work, between one batch of rows and the next
 _TYPICAL_LENGTH = 400
@@ -84,6 +85,7 @@ class Scorer:
         read = protein.without(protein.tracks.keys() - tracks)
         return digest(" ".join([read.input_hash(), model.fingerprint, self._scale_key, *further]))
 
+    @one_blas_thread()
     def score(
         self, proteins: Sequence[Protein], earlier: Mapping[str, Columns] | None = None
     ) -> list[Scored]:
