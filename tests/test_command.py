@@ -201,6 +201,7 @@ def test_a_running_session_is_left_as_it_was_found(spark, job, tmp_path):
     cached.unpersist()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(pyspark.__version__ < "4.3", reason="earlier ones take only whole cores")
 def test_a_task_may_have_half_a_core(tmp_path):
     settings = "--master local[1] --conf spark.task.cpus=0.5 pyspark-shell"

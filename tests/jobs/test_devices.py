@@ -35,6 +35,7 @@ def test_score_keeps_each_devices_results_apart(job, torch, fasta, tmp_path):
     assert "Copied 4 proteins" in job(*copying, tmp_path / "again", *ON_TORCH).out
 
 
+@pytest.mark.slow
 def test_evaluate_embeds_on_the_device(job, torch, fasta, tmp_path):
     job("evaluate", fasta.parent, "-o", tmp_path / "a", *ON_TORCH, "--embeddings", tmp_path / "e")
     (folder,) = (tmp_path / "e").iterdir()

@@ -34,7 +34,7 @@ def proteome(file):
 
 @pytest.mark.parametrize(
     "name",
-    ["fast", "predrsa", "light", *(pytest.param(n, marks=slow) for n in ("standard", "accurate"))],
+    ["fast", "predrsa", *(pytest.param(n, marks=slow) for n in ("light", "standard", "accurate"))],
 )
 def test_published_figures_still_hold(job, data, tmp_path, name):
     test_set, published = headline_metrics(name)
@@ -80,7 +80,7 @@ def test_alignments_and_hmms_serve_at_least_as_well_as_pssms(job, data, tmp_path
     assert min(found["a3m"], found["hhm"]) >= found["pssm"] - 0.02
 
 
-@pytest.mark.parametrize("kind", ["structures", "dssp"])
+@pytest.mark.parametrize("kind", [pytest.param("structures", marks=slow), "dssp"])
 def test_labels_from_structures_agree_with_the_label_table(job, data, tmp_path, kind):
     folder, areas = data / "casp10", []
     for source in ("labels.tsv", kind):
