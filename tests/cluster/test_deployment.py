@@ -42,13 +42,15 @@ def test_bare_workers_score_with_esm_from_and_to_s3(cluster, store, inputs, tmp_
     assert all(os.environ["AWS_SECRET_ACCESS_KEY"] not in text for text in (said, *logs))
 
 
-def test_bare_workers_ingest_train_and_score(cluster, store, inputs):
+# Each job with bare workers unpacks the whole environment three times.
+@pytest.mark.parametrize("bare", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_workers_ingest_train_and_score(cluster, store, inputs, bare):
     table, model = store / "table", store / "model"
-    cluster.run("ingest", inputs, "-o", table, bare=True)
+    cluster.run("ingest", inputs, "-o", table, bare=bare)
     cluster.run(
-        "train", table, "-o", model, "--recipe", store / "small.toml", "--workers", 2, bare=True
+        "train", table, "-o", model, "--recipe", store / "small.toml", "--workers", 2, bare=bare
     )
-    cluster.run("score", table, "-o", store / "rsa", "--model", model, bare=True)
+    cluster.run("score", table, "-o", store / "rsa", "--model", model, bare=bare)
     assert_same(stored_table(store / "rsa"), predicted(MADE, str(model)))
 
 
