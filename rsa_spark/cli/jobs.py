@@ -218,6 +218,10 @@ def train(
             show_default="on a cluster, one for each task slot",
         ),
     ] = None,
+    start_from: Annotated[
+        str | None,
+        Option(help="A trained model to fine-tune: the recipe's networks start from its weights."),
+    ] = None,
     templates: Templates = None,
     base: Base = None,
     overwrite: Overwrite = False,
@@ -244,7 +248,7 @@ def train(
         device,
         templates=templates or (),
     )
-    print(job.train(request, recipe, job.TrainOptions(workers, validation, base)))
+    print(job.train(request, recipe, job.TrainOptions(workers, validation, base, start_from)))
 
 
 @_job_command("rsa-spark tune table -o search --recipe predrsa --grid window=5,7,9")

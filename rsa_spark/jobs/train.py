@@ -12,13 +12,14 @@ from rsa_spark.jobs.validation_set import ValidationSet
 from rsa_spark.learners.network import require_torch
 from rsa_spark.model.model import Model
 from rsa_spark.model.recipe import Recipe, load_recipe
-from rsa_spark.model.saving import model_files
+from rsa_spark.model.saving import load_model, model_files
 from rsa_spark.spark.distributed_xgboost import xgboost_workers
 from rsa_spark.spark.java import FULL_JAVA
 from rsa_spark.spark.runner import SparkRunner
 from rsa_spark.spark.templates import for_template_stage
 from rsa_spark.spark.training_set import NO_FAMILIES
 from rsa_spark.storage.manifest import MODEL
+from rsa_spark.training.fine_tuning import check_can_start_from
 from rsa_spark.training.splits import joined
 from rsa_spark.training.trainer import Trainer, check_beats_constant, sampling_notes
 from rsa_spark.training.training_set import TrainingSet
@@ -33,6 +34,7 @@ class TrainOptions:
     workers: int | None = None
     validation: str | None = None  # a FASTA file of proteins to hold out
     base: str | None = None  # a trained model, to which the recipe adds a template stage
+    start_from: str | None = None  # a trained model, whose networks the recipe trains further
 
 
 def train(request: Request, recipe_name: str, options: TrainOptions) -> str:
@@ -41,6 +43,9 @@ def train(request: Request, recipe_name: str, options: TrainOptions) -> str:
     if recipe.has_network:
         require_torch()
     scale, base = load_scale(recipe.scale), load_base(options.base, recipe, request)
+    start = load_model(options.start_from) if options.start_from else None
+    if start:
+        check_can_start_from(start, recipe)
     held_out = ValidationSet.read(options.validation) if options.validation else None
     if held_out and held_out.is_missing_from(request):
         request = replace(request, inputs=[*request.inputs, held_out.fasta])
@@ -50,6 +55,7 @@ def train(request: Request, recipe_name: str, options: TrainOptions) -> str:
         # Each worker sees other rows, so their number changes the trees a little.
         **({"workers": options.workers} if options.workers else {}),
         **({"base": base.fingerprint} if base else {}),
+        **({"start_from": start.fingerprint} if start else {}),
     }
     first = base.recipe if base else recipe  # which reads the proteins as they are given
     job = prepare_job(
@@ -58,7 +64,7 @@ def train(request: Request, recipe_name: str, options: TrainOptions) -> str:
         MODEL,
         settings,
         encoders=first.encoders,
-        read_folders=[options.base],
+        read_folders=[options.base, options.start_from],
         read_files=[recipe_name, options.validation],
     )
     has_trees = any(stage.learner.kind == "trees" for stage in recipe.all_stages)
@@ -72,7 +78,7 @@ def train(request: Request, recipe_name: str, options: TrainOptions) -> str:
                 model = _with_template_stage(base, recipe, labelled, runner)
             else:
                 marked = held_out.marked_in(labelled) if held_out else labelled
-                trainer = Trainer(recipe, scale, marked, runner)
+                trainer = Trainer(recipe, scale, marked, runner, start)
                 notes = _log_limits(trainer)
                 check_beats_constant(model := trainer.model())
                 if job.templates and not model.reads_templates:

@@ -38,6 +38,10 @@ class Rows(Protocol):
     def residues(self) -> int:
         """How many residues the proteins have, labelled or not."""
 
+    @property
+    def start(self) -> bytes | None:
+        """An earlier fit, for a network to go on from."""
+
     def chunks(self, shuffle: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]:
         """Yield (rows, k) float32 features and the (rows,) labels of the only target.
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rsa_spark.learners.learner import LabelledChain, Rows, pack
+from rsa_spark.learners.learner import LabelledChain, Rows, pack, unpack
 from rsa_spark.learners.network_layers import NetworkLayers
 from rsa_spark.learners.network_on_gpu import TORCH
 from rsa_spark.protein import Array
@@ -37,8 +37,9 @@ class NetworkTraining:
         wanted_epochs = math.ceil(_MIN_UPDATES * network.batch / rows.residues)
         self.steps = len(self.shards) * max(network.epochs, min(wanted_epochs, _MAX_EXTRA_EPOCHS))
         self.steps_done, self.recent_loss = 0, math.nan
-        self.mean, self.spread = self._standardisation()
-        self.weights = self._initial_weights()
+        start = unpack(rows.start) if rows.start else self._standardisation()
+        self.mean, self.spread = (torch.from_numpy(start[name]) for name in ("mean", "spread"))
+        self.weights = self._initial_weights(start)
         self.optimiser = torch.optim.AdamW(
             self.weights.values(), weight_decay=network.weight_decay, fused=True
         )
@@ -76,21 +77,22 @@ class NetworkTraining:
         for name, tensor in weights.items():
             self.weights[name].data.copy_(tensor)
 
-    def _standardisation(self) -> tuple[Tensor, Tensor]:
+    def _standardisation(self) -> dict[str, Array]:
         """Return each feature's mean and standard deviation, over the first shard."""
         sample = _feature_matrix(list(self.shards[0].chains())).numpy()
         mean, spread = sample.mean(axis=0), sample.std(axis=0)
         # The sample may have a feature at nearly one value that varies more in other proteins.
         spread = np.where(spread > 1e-5, np.maximum(spread, 0.01 * np.abs(mean)), 1)
-        return torch.from_numpy(mean), torch.from_numpy(spread)
+        return {"mean": mean, "spread": spread}
 
-    def _initial_weights(self) -> dict[str, Tensor]:
+    def _initial_weights(self, start: Mapping[str, Array]) -> dict[str, Tensor]:
+        """Return the weights in `start`, and random ones for each layer that it lacks."""
         random, weights = np.random.default_rng(self.seed), {}
         for name, shape in self.network.layer_shapes(len(self.mean), self.targets).items():
             weights[name] = random.uniform(-1, 1, shape) / math.sqrt(shape[0])
             weights[f"{name}_bias"] = np.zeros(shape[1])
         return {
-            name: torch.tensor(values, dtype=torch.float32, requires_grad=True)
+            name: torch.tensor(start.get(name, values), dtype=torch.float32, requires_grad=True)
             for name, values in weights.items()
         }
 

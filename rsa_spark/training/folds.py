@@ -1,11 +1,11 @@
 """Splits that keep each protein, each family and identical sequences on one side."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from rsa_spark.errors import FitError
-from rsa_spark.protein import stable_random
+from rsa_spark.protein import Key, stable_random
 from rsa_spark.training.training_set import TrainingProtein
 
 Group = list[TrainingProtein]
@@ -82,6 +82,19 @@ def named_validation(proteins: Sequence[TrainingProtein]) -> tuple[Group, Group]
     if not any(map(_can_calibrate, named)):
         raise FitError("No validation protein is an isolated chain with measured areas. Add some.")
     return _without(proteins, named)
+
+
+def unrelated_to(seen: Collection[Key], proteins: Sequence[TrainingProtein]) -> tuple[Group, Group]:
+    """Return the proteins that have no relative among those `seen`, and the others."""
+    new, familiar = _without(
+        proteins, [g for g in groups(proteins) if any(p.key in seen for p in g)]
+    )
+    if familiar and not _can_calibrate(new):
+        raise FitError(
+            "The model of --start-from has seen every isolated chain with measured areas, or a "
+            "relative of it, so none is left to calibrate on. Add some new ones."
+        )
+    return new, familiar
 
 
 def _without(proteins: Sequence[TrainingProtein], held: list[Group]) -> tuple[Group, Group]:

@@ -35,6 +35,7 @@ class StageRows:
     training_set: TrainingSet
     earlier: Mapping[Key, StageOutputs]
     columns: tuple[int, ...] | None = None  # the features that were selected
+    start: bytes | None = None
 
     @property
     def targets(self) -> list[Target]:

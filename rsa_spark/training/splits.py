@@ -1,11 +1,12 @@
 """Which proteins each stage of a recipe learns from, and which are kept for calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rsa_spark.errors import FitError
 from rsa_spark.model.recipe import Recipe, Stage
-from rsa_spark.training.folds import Group, hold_out, named_validation, split
+from rsa_spark.protein import Key
+from rsa_spark.training.folds import Group, hold_out, named_validation, split, unrelated_to
 from rsa_spark.training.training_set import TrainingProtein
 
 _CALIBRATION_SHARE = 0.4  # of the validation proteins, when stages are fitted on the rest
@@ -20,14 +21,21 @@ class Splits:
     calibration: Group
 
     @classmethod
-    def of(cls, proteins: Sequence[TrainingProtein], recipe: Recipe) -> "Splits":
-        """Split the proteins, in a way that depends only on them and on the recipe's seed."""
+    def of(
+        cls, proteins: Sequence[TrainingProtein], recipe: Recipe, seen: Collection[Key] = ()
+    ) -> "Splits":
+        """Split the proteins, in a way that depends only on them and on the recipe's seed.
+
+        Those that the starting model has `seen` are held out only if the user names them.
+        """
         fits_on_validation = recipe.stages[-1].fit_on == "validation"
         if any(protein.in_validation for protein in proteins):
             training, held = named_validation(proteins)
         else:
             min_groups = recipe.folds + 1 if fits_on_validation else 1
-            training, held = hold_out(proteins, recipe.held_out, recipe.seed, min_groups)
+            new, familiar = unrelated_to(seen, proteins)
+            training, held = hold_out(new, recipe.held_out, recipe.seed, min_groups)
+            training += familiar
         training_folds = split(training, recipe.folds, recipe.seed + 2)
         if not fits_on_validation:
             return cls(training_folds, [], held)

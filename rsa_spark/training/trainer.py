@@ -18,6 +18,7 @@ from rsa_spark.model.stage import FittedStage, FoldModel, Outputs, join_stages, 
 from rsa_spark.protein import Array, Key, stable_random
 from rsa_spark.scales import Scale
 from rsa_spark.training.augmentation import with_imputed_labels
+from rsa_spark.training.fine_tuning import starting_fits
 from rsa_spark.training.folds import Group
 from rsa_spark.training.rows import StageRows
 from rsa_spark.training.runner import Arrays, FitTask, Runner
@@ -34,11 +35,31 @@ class Trainer:
     """Fits stages in order, and holds each protein's outputs so far: a few numbers per residue."""
 
     def __init__(
-        self, recipe: Recipe, scale: Scale, training_set: TrainingSet, runner: Runner
+        self,
+        recipe: Recipe,
+        scale: Scale,
+        training_set: TrainingSet,
+        runner: Runner,
+        start: Model | None = None,
     ) -> None:
-        self.scale, self.runner = scale, runner
+        """Prepare to fit a recipe.
+
+        Args:
+            recipe: The stages to fit.
+            scale: Of the labels.
+            training_set: The labelled proteins, some of which are held out.
+            runner: Where the fits run.
+            start: A trained model, whose networks' weights take the place of random ones.
+        """
+        self.scale, self.runner, self.start = scale, runner, start
+        self.seen_before = start.trained_on if start else frozenset()
+        seen = {
+            p.key
+            for p in training_set.proteins
+            if p.sequence_hash[:HASH_DIGITS] in self.seen_before
+        }
         self.training_set = training_set.only(_augmented(p, recipe) for p in training_set.proteins)
-        self.splits = Splits.of(self.training_set.proteins, recipe)
+        self.splits = Splits.of(self.training_set.proteins, recipe, seen)
         self.dropped_outputs = self.splits.unlearnable_outputs(recipe)
         self.recipe = (
             recipe.without_outputs(self.dropped_outputs) if self.dropped_outputs else recipe
@@ -72,7 +93,7 @@ class Trainer:
             calibration,
             ExposureCalibration.fit(rsa, error, observed),
             self._summary(),
-            frozenset(p.sequence_hash[:HASH_DIGITS] for p in self.training_set.proteins),
+            self.seen_before | {p.sequence_hash[:HASH_DIGITS] for p in self.training_set.proteins},
         )
 
     def _fit_stage(self, stage: Stage, out_of_fold: bool) -> FittedStage:
@@ -105,11 +126,13 @@ class Trainer:
             results = self.runner.run([partial(_select_features, r) for r in row_sets])
             chosen = [tuple(result["columns"].tolist()) for result in results]
             row_sets = [replace(r, columns=c) for r, c in zip(row_sets, chosen, strict=True)]
-        tasks = [
-            (index, FitTask(subset_rows, self.recipe.seed + index + member * _MEMBER_SEED_STEP))
-            for index, subset_rows in zip(subsets, row_sets, strict=True)
-            for member in range(stage.learner.fits_to_average)
-        ]
+        starts = starting_fits(self.start, stage) if self.start else []
+        tasks = []
+        for index, subset in zip(subsets, row_sets, strict=True):
+            for member in range(stage.learner.fits_to_average):
+                start = starts[member % len(starts)] if starts else None
+                seed = self.recipe.seed + index + member * _MEMBER_SEED_STEP
+                tasks.append((index, FitTask(replace(subset, start=start), seed)))
         fits: dict[int, tuple[FoldModel, ...]] = defaultdict(tuple)
         for (index, task), data in zip(tasks, self.runner.fit([t for _, t in tasks]), strict=True):
             fits[index] += (FoldModel(data, task.rows.columns),)
