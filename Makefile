@@ -56,7 +56,8 @@ test-lowest: $(READY)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --no-deps \
 		pyproject.toml -o $(LOWEST)/lowest.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/bin/python -c $(LOWEST)/lowest.txt -e ".[dev]"
-	$(LOWEST)/bin/pytest -m "not slow and not cluster" $(TESTS)
+	@# It has no PyTorch, so those tests must skip even in CI.
+	CI= $(LOWEST)/bin/pytest -m "not slow and not cluster" $(TESTS)
 
 # The encoder beside transformers' own output. This installs PyTorch.
 test-reference: $(READY)

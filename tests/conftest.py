@@ -15,6 +15,7 @@ from rsa_spark.spark.session import spark_session
 from tests.servers import AZURE_ACCOUNT, AZURE_KEY, Process, create_container, free_port
 
 ROOT = Path(__file__).parent.parent
+MOTO_SERVER = ROOT / "tests/storage/moto_server.py"
 ESM_MODELS = ["light", "standard", pytest.param("accurate", marks=pytest.mark.slow)]
 S3_PORT, GOOGLE_PORT, AZURE_PORT = free_port(), free_port(), free_port()
 
@@ -94,7 +95,7 @@ def job(spark, command):
 
 @pytest.fixture(scope="session")
 def moto(tmp_path_factory):
-    server = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", S3_PORT]
+    server = [sys.executable, MOTO_SERVER, S3_PORT]
     with Process(server, tmp_path_factory.mktemp("moto") / "log", S3_PORT):
         yield boto3.client("s3")
 
@@ -109,7 +110,7 @@ def bucket(moto):
 @pytest.fixture(scope="session")
 def google_stand_in(tmp_path_factory):
     """Google Cloud Storage's stand-in. It yields an S3 client that sees the same objects."""
-    server = [sys.executable, ROOT / "tests/storage/google_stand_in.py", GOOGLE_PORT]
+    server = [sys.executable, MOTO_SERVER, GOOGLE_PORT]
     with Process(server, tmp_path_factory.mktemp("google") / "log", GOOGLE_PORT):
         yield boto3.client("s3", endpoint_url=f"http://127.0.0.1:{GOOGLE_PORT}")
 

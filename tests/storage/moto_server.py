@@ -1,7 +1,7 @@
-"""A stand-in for Google Cloud Storage on loopback: python google_stand_in.py PORT
+"""A stand-in for S3 and Google Cloud Storage on loopback: python moto_server.py PORT
 
-obstore uses Google's XML API, of which the emulators of Google's JSON API have too little. That
-API is modelled on S3's, so this is moto's S3 with Google's headers translated.
+It is moto's S3, with Google's headers translated. obstore uses Google's XML API, which is modelled
+on S3's, and of which the emulators of Google's JSON API have too little.
 """
 
 import sys
