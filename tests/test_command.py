@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from unittest.mock import Mock
 
@@ -186,6 +187,21 @@ def test_sigterm_leaves_no_draft(tmp_path):
         running.popen.terminate()
         assert running.finish() == (143, "")
     assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_that_lands_in_a_destructor_still_stops_the_command(command, monkeypatch, number):
+    class Interrupted:
+        def __del__(self):
+            signal.raise_signal(number)
+
+    def slow_work(*_):
+        Interrupted()
+        time.sleep(30)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    monkeypatch.setattr("rsa_spark.model.scorer.Scorer.for_sequences", slow_work)
+    command("predict", "MKTAYIAKQR", code=128 + number)
 
 
 def test_a_running_session_is_left_as_it_was_found(spark, job, tmp_path):

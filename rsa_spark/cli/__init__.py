@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import os
 import re
 import signal
 import sys
@@ -17,6 +18,7 @@ from rsa_spark import __version__
 from rsa_spark.cli import analysis, jobs
 from rsa_spark.errors import AlreadyDone, UserError, disk_errors_explained
 
+_STOPPING_SIGNALS = {SystemExit: signal.SIGTERM, KeyboardInterrupt: signal.SIGINT}
 _INTERRUPTED = 130  # what typer makes of Ctrl-C
 
 app = typer.Typer(
@@ -87,9 +89,20 @@ def _exiting_on_sigterm() -> Iterator[None]:
         yield
         return
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    report = sys.unraisablehook
+
+    def stop_again(ignored: "sys.UnraisableHookArgs") -> None:
+        """Python drops what is raised in a destructor or a C callback, so repeat that signal."""
+        if number := _STOPPING_SIGNALS.get(ignored.exc_type):
+            threading.Timer(0.1, os.kill, (os.getpid(), number)).start()
+        else:
+            report(ignored)
+
+    sys.unraisablehook = stop_again
     try:
         yield
     finally:
+        sys.unraisablehook = report
         signal.signal(signal.SIGTERM, before)
 
 
