@@ -56,7 +56,7 @@ test-lowest: $(READY)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --no-deps \
 		pyproject.toml -o $(LOWEST)/lowest.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST)/bin/python -c $(LOWEST)/lowest.txt -e ".[dev]"
-	@# It has no PyTorch, so those tests must skip even in CI.
+	@# This environment has no PyTorch. With CI set, the tests that need it would fail, not skip.
 	CI= $(LOWEST)/bin/pytest -m "not slow and not cluster" $(TESTS)
 
 # The encoder beside transformers' own output. This installs PyTorch.

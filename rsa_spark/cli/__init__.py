@@ -91,14 +91,17 @@ def _exiting_on_sigterm() -> Iterator[None]:
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     report = sys.unraisablehook
 
-    def stop_again(ignored: "sys.UnraisableHookArgs") -> None:
-        """Python drops what is raised in a destructor or a C callback, so repeat that signal."""
+    def resend_lost_signal(ignored: "sys.UnraisableHookArgs") -> None:
+        """Send SIGTERM or Ctrl-C again if it arrived inside a destructor or a C callback.
+
+        Python ignores an exception there, and in this hook too, so a timer sends the signal.
+        """
         if number := _STOPPING_SIGNALS.get(ignored.exc_type):
             threading.Timer(0.1, os.kill, (os.getpid(), number)).start()
         else:
             report(ignored)
 
-    sys.unraisablehook = stop_again
+    sys.unraisablehook = resend_lost_signal
     try:
         yield
     finally:
