@@ -14,7 +14,8 @@ _SCORE = r" *+(?:-\d\d?+|-I|\d\d?+)(?!\d)"
 # Columns are 3 or 4 wide, and a score of -10 may touch its neighbour, so there are no offsets.
 _ROW = re.compile(
     rf"(\d++) +([A-Za-z*])((?:{_SCORE}){{20}})"
-    r"(?:((?: ++\d{1,3}+(?!\.))*+) ++(-?\d+\.\d\d) *(?:-?\d+\.\d\d|-?inf|-?nan))?"
+    # An atomic group, because Debian 12's Python 3.11.2 mismatches a possessive repeat of a group.
+    r"(?:((?>(?: ++\d{1,3}+(?!\.))*)) ++(-?\d+\.\d\d) *(?:-?\d+\.\d\d|-?inf|-?nan))?"
 )
 _SPACED_ROW = re.compile(r"\d+ +[A-Za-z](?: ++-?\d\d?){20}(?: ++\d{1,3}){20}(?: ++-?\d+\.\d\d){2}")
 _SCORES_AND_INFORMATION = (*range(1, len(AMINO_ACIDS) + 1), -2)
