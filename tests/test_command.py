@@ -167,6 +167,7 @@ def test_ctrl_c_is_clean_and_spark_submit_finishes_the_run(tmp_path):
     assert_same(rsa_table(out), predicted(made))
 
 
+@pytest.mark.slow
 def test_spark_submit_starts_a_context_although_the_output_is_finished(job, tmp_path):
     """YARN fails a driver that never starts one."""
     arguments = [EXAMPLE, "-o", tmp_path / "out", "--model", "fast"]

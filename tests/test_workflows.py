@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 
 import rsa_spark
 from tests.conftest import ROOT
@@ -12,6 +13,7 @@ from tests.servers import Process
 EXAMPLES = ROOT / "examples"
 
 
+@pytest.mark.slow
 def test_the_snakemake_example(program, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)
     example = (EXAMPLES / "Snakefile").read_text().splitlines()[2].split()[2:]

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from rsa_spark.model.saving import load_model
 from rsa_spark.protein import Protein
 from rsa_spark.storage import locate
 from tests import making
@@ -42,15 +43,21 @@ def test_bare_workers_score_with_esm_from_and_to_s3(cluster, store, inputs, tmp_
     assert all(os.environ["AWS_SECRET_ACCESS_KEY"] not in text for text in (said, *logs))
 
 
-# Each job with bare workers unpacks the whole environment three times.
-@pytest.mark.parametrize("bare", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_workers_ingest_train_and_score(cluster, store, inputs, bare):
+def test_trees_are_fitted_across_the_workers(cluster, store, inputs):
+    model = store / "model"
+    cluster.run("train", inputs, "-o", model, "--recipe", store / "small.toml", "--workers", 2)
+    assert manifest(str(model))["workers"] == 2
+    assert load_model(str(model)).summary["held_out"]["only"]["mae"] < 0.07
+
+
+@pytest.mark.slow  # each job with bare workers unpacks the whole environment three times
+def test_bare_workers_ingest_train_and_score(cluster, store, inputs):
     table, model = store / "table", store / "model"
-    cluster.run("ingest", inputs, "-o", table, bare=bare)
+    cluster.run("ingest", inputs, "-o", table, bare=True)
     cluster.run(
-        "train", table, "-o", model, "--recipe", store / "small.toml", "--workers", 2, bare=bare
+        "train", table, "-o", model, "--recipe", store / "small.toml", "--workers", 2, bare=True
     )
-    cluster.run("score", table, "-o", store / "rsa", "--model", model, bare=bare)
+    cluster.run("score", table, "-o", store / "rsa", "--model", model, bare=True)
     assert_same(stored_table(store / "rsa"), predicted(MADE, str(model)))
 
 

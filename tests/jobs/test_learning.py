@@ -46,6 +46,7 @@ def metrics(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
+@pytest.mark.slow
 def test_features_then_train_equals_train_and_finds_far_labels(job, tmp_path, inputs, recipe):
     job("features", inputs, "-o", tmp_path / "features", *recipe)
     rows = pd.read_parquet(tmp_path / "features")

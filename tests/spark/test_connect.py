@@ -25,6 +25,7 @@ finally:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(pyspark.__version__ < "4", reason="Spark 3.5's wheel has no Connect server")
 def test_a_frame_of_a_spark_connect_session_is_scored_with_a_language_model(tmp_path):
     made, port = making.proteins(1), free_port()
