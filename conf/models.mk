@@ -27,6 +27,7 @@ $(WORK)/sample-%.fasta: data
 KINDS = network whole topology
 model-fast: KINDS = network whole
 VALIDATION = $(WORK)/$*-validation.fasta
+NETWORK_VALID = gzip -dc $(DATA)/network-valid/sequences.fasta.gz
 TRAIN = $(filter $(WORK)/sample-%,$^) \
 	$(foreach kind,$(filter-out network,$(KINDS)),$(DATA)/$(kind)-train/sequences.fasta.gz) \
 	$(wildcard $(foreach kind,$(KINDS),$(DATA)/$(kind)-train/*.tsv* $(DATA)/$(kind)-valid/*.tsv*)) \
@@ -35,9 +36,18 @@ model-predrsa: TRAIN = $(DATA)/profile-train
 model-light model-standard model-accurate: network
 model-light: $(WORK)/sample-2.fasta
 model-fast model-standard: $(WORK)/sample-1.3.fasta
-model-accurate: $(WORK)/sample-1.fasta
+# `accurate` is fine-tuned from 0.2.0's, on less data, because its encoder is so slow.
+model-accurate: $(WORK)/sample-accurate.fasta $(WORK)/accurate-0.2.0
+model-accurate: TRAIN += --start-from $(WORK)/accurate-0.2.0
+model-accurate: NETWORK_VALID = $(BIN)/python scripts/sample_training_set.py $(DATA)/network-valid 0.5
+# With more of DisProt, or it would forget the disorder that AlphaFold's models fold.
+$(WORK)/sample-accurate.fasta: $(WORK)/sample-0.1.fasta
+	$(BIN)/python scripts/sample_training_set.py $(DATA)/network-train 0.5 disprot | cat $< - > $@
+$(WORK)/accurate-0.2.0:
+	mkdir -p $@ && git archive a05c8d5:$(SHIPPED)/accurate | tar -x -C $@
 model-%: data
-	mkdir -p $(WORK) && gzip -dc $(KINDS:%=$(DATA)/%-valid/sequences.fasta.gz) > $(VALIDATION)
+	mkdir -p $(WORK) && $(NETWORK_VALID) > $(VALIDATION)
+	gzip -dc $(patsubst %,$(DATA)/%-valid/sequences.fasta.gz,$(filter-out network,$(KINDS))) >> $(VALIDATION)
 	$(RSA) train $(TRAIN) -o $(WORK)/$* --recipe $* --workers 2 --embeddings $(EMBEDDINGS) --overwrite
 	rm -rf $(SHIPPED)/$* && mkdir $(SHIPPED)/$*
 	cp $(WORK)/$*/[!_]* $(SHIPPED)/$*
