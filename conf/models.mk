@@ -40,9 +40,10 @@ model-fast model-standard: $(WORK)/sample-1.3.fasta
 model-accurate: $(WORK)/sample-accurate.fasta $(WORK)/accurate-0.2.0
 model-accurate: TRAIN += --start-from $(WORK)/accurate-0.2.0
 model-accurate: NETWORK_VALID = $(BIN)/python scripts/sample_training_set.py $(DATA)/network-valid 0.5
-# With more of DisProt, or it would forget the disorder that AlphaFold's models fold.
+# It needs more of DisProt than the sample has, or it forgets much of what it knew of disorder.
 $(WORK)/sample-accurate.fasta: $(WORK)/sample-0.1.fasta
-	$(BIN)/python scripts/sample_training_set.py $(DATA)/network-train 0.5 disprot | cat $< - > $@
+	cp $< $@
+	$(BIN)/python scripts/sample_training_set.py $(DATA)/network-train 0.5 disprot >> $@
 $(WORK)/accurate-0.2.0:
 	mkdir -p $@ && git archive a05c8d5:$(SHIPPED)/accurate | tar -x -C $@
 model-%: data
