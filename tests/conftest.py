@@ -152,7 +152,8 @@ def program():
     def find(name):
         if path := shutil.which(name):
             return path
-        assert not os.environ.get("CI"), f"CI must install {name}"
+        if os.environ.get("CI"):  # an assert would print the environment into the log
+            pytest.fail(f"CI must install {name}")
         return pytest.skip(f"needs {name} on the PATH")
 
     return find
