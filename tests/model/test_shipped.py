@@ -92,7 +92,7 @@ def assert_ordered_helix(rows, first, last):
     assert helix["disorder"].mean() < 0.5
 
 
-@pytest.mark.parametrize("name", ["light", "standard"])
+@pytest.mark.parametrize("name", ESM_MODELS)
 def test_a_receptor_a_hormone_and_a_nuclear_protein_have_their_topology(name):
     receptor, insulin, p53 = (
         rsa_spark.predict(sequence, name) for sequence in (GLYCOPHORIN, INSULIN, EXAMPLES["P04637"])
